@@ -14,7 +14,6 @@ import (
 	"github.com/spf13/pflag"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/cli-runtime/pkg/genericclioptions"
 	"k8s.io/client-go/rest"
 	"k8s.io/klog/v2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -25,8 +24,8 @@ import (
 // completionTimeout keeps a shell from hanging on a cluster that does not answer.
 const completionTimeout = 5 * time.Second
 
-// kubeFlags are kubectl's own flags, which say what cluster to use and as whom.
-type kubeFlags struct{ *genericclioptions.ConfigFlags }
+// kubeFlags connect a command to the cluster that kubectl would use.
+type kubeFlags struct{ *configFlags }
 
 // withKubeFlags gives a command, and those below it, kubectl's flags.
 func withKubeFlags(cmd *cobra.Command) kubeFlags {
@@ -35,15 +34,15 @@ func withKubeFlags(cmd *cobra.Command) kubeFlags {
 	// Registering fails only for a flag that does not exist.
 	_ = cmd.RegisterFlagCompletionFunc("namespace", f.complete(schema.GroupVersionKind{Version: "v1", Kind: "Namespace"}))
 	_ = cmd.RegisterFlagCompletionFunc("context", func(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
-		config, _ := f.ToRawKubeConfigLoader().RawConfig() // A broken kubeconfig has no contexts to offer.
+		config, _ := f.loader().RawConfig() // A broken kubeconfig has no contexts to offer.
 		return slices.Sorted(maps.Keys(config.Contexts)), cobra.ShellCompDirectiveNoFileComp
 	})
 	return f
 }
 
 func addKubeFlags(flags *pflag.FlagSet) kubeFlags {
-	f := kubeFlags{genericclioptions.NewConfigFlags(true)}
-	f.AddFlags(flags)
+	f := kubeFlags{&configFlags{}}
+	f.register(flags)
 
 	var logging flag.FlagSet
 	klog.InitFlags(&logging)
@@ -75,12 +74,12 @@ type connection struct {
 }
 
 func (f kubeFlags) connect(cmd *cobra.Command) (*connection, error) {
-	config, err := f.ToRESTConfig()
+	config, err := f.restConfig()
 	if err != nil {
-		return nil, fmt.Errorf("loading the kubeconfig: %w", err)
+		return nil, err
 	}
 	c := &connection{}
-	if c.namespace, c.namespaceGiven, err = f.ToRawKubeConfigLoader().Namespace(); err != nil {
+	if c.namespace, c.namespaceGiven, err = f.loader().Namespace(); err != nil {
 		return nil, fmt.Errorf("loading the kubeconfig: %w", err)
 	}
 	scheme, err := operate.Scheme()
@@ -90,7 +89,6 @@ func (f kubeFlags) connect(cmd *cobra.Command) (*connection, error) {
 	if !cmd.Flags().Changed("v") && !cmd.Flags().Changed("kloglevel") { // The client logs the errors that it also returns.
 		cmd.SetContext(klog.NewContext(cmd.Context(), logr.Discard()))
 	}
-	config = rest.CopyConfig(config)
 	config.QPS = -1 // A command's few requests need no limit but the server's.
 	config.WarningHandler = rest.NewWarningWriter(cmd.ErrOrStderr(), rest.WarningWriterOptions{Deduplicate: true})
 	if c.WithWatch, err = client.NewWithWatch(config, client.Options{Scheme: scheme}); err != nil {

@@ -14,7 +14,6 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/cli-runtime/pkg/genericclioptions"
 
 	"github.com/sluice-rollouts/sluice/engine"
 	"github.com/sluice-rollouts/sluice/internal/controller"
@@ -28,7 +27,7 @@ var allControllers = []string{controller.Rollouts, controller.Analysis}
 
 type controllerFlags struct {
 	controller.Options
-	kube    *genericclioptions.ConfigFlags
+	kube    configFlags
 	log     logFlags
 	routers routerFlags
 
@@ -40,7 +39,7 @@ type controllerFlags struct {
 }
 
 func newControllerCommand() *cobra.Command {
-	f := &controllerFlags{kube: genericclioptions.NewConfigFlags(true).WithDeprecatedPasswordFlag()}
+	f := &controllerFlags{kube: configFlags{passwords: true}}
 	cmd := &cobra.Command{
 		Use:     "controller",
 		Short:   "Run the controller",
@@ -53,7 +52,7 @@ func newControllerCommand() *cobra.Command {
 }
 
 func (f *controllerFlags) register(flags *pflag.FlagSet) {
-	f.kube.AddFlags(flags)
+	f.kube.register(flags)
 	f.log.register(flags)
 	f.routers.register(flags)
 
@@ -108,9 +107,9 @@ func (f *controllerFlags) run(cmd *cobra.Command) error {
 		return err
 	}
 	logIdleFlags(cmd.Flags(), log)
-	config, err := f.kube.ToRESTConfig()
+	config, err := f.kube.restConfig()
 	if err != nil {
-		return fmt.Errorf("loading the kubeconfig: %w", err)
+		return err
 	}
 	config.QPS, config.Burst = cmp.Or(f.qps, -1), f.burst
 	config.UserAgent = "sluice"
@@ -143,10 +142,10 @@ func (f *controllerFlags) address(port uint16) string {
 // namespace is the controller's own.
 func (f *controllerFlags) namespace() string {
 	mounted, _ := os.ReadFile(serviceAccountNamespace) // It is absent outside a pod.
-	if namespace := cmp.Or(*f.kube.Namespace, os.Getenv("POD_NAMESPACE"), strings.TrimSpace(string(mounted))); namespace != "" {
+	if namespace := cmp.Or(f.kube.Context.Namespace, os.Getenv("POD_NAMESPACE"), strings.TrimSpace(string(mounted))); namespace != "" {
 		return namespace
 	}
-	if namespace, _, err := f.kube.ToRawKubeConfigLoader().Namespace(); err == nil && f.Namespaced {
+	if namespace, _, err := f.kube.loader().Namespace(); err == nil && f.Namespaced {
 		return namespace
 	}
 	return install.DefaultNamespace

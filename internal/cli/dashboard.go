@@ -64,21 +64,21 @@ func (f *dashboardFlags) run(cmd *cobra.Command) error {
 }
 
 func (f *dashboardFlags) options(cmd *cobra.Command) (dashboard.Options, error) {
-	opts, loader := f.Options, f.kube.ToRawKubeConfigLoader()
-	config, err := f.kube.ToRESTConfig()
+	opts, loader := f.Options, f.kube.loader()
+	config, err := f.kube.restConfig()
 	if err != nil {
-		return opts, fmt.Errorf("loading the kubeconfig: %w", err)
+		return opts, err
 	}
-	opts.Config = rest.CopyConfig(config)
+	opts.Config = config
 	opts.Config.QPS = -1                           // Each page paces itself.
 	opts.Config.WarningHandler = rest.NoWarnings{} // They would come again with every look.
 
 	if opts.HomeNamespace, _, err = loader.Namespace(); err != nil {
 		return opts, fmt.Errorf("loading the kubeconfig: %w", err)
 	}
-	opts.Namespace = *f.kube.Namespace
+	opts.Namespace = f.kube.Context.Namespace
 	kubeconfig, _ := loader.RawConfig() // In a pod there is none, and the server's address will do.
-	opts.Cluster = cmp.Or(*f.kube.APIServer, *f.kube.ClusterName, *f.kube.Context, kubeconfig.CurrentContext, config.Host)
+	opts.Cluster = cmp.Or(f.kube.ClusterInfo.Server, f.kube.Context.Cluster, f.kube.CurrentContext, kubeconfig.CurrentContext, config.Host)
 
 	opts.Routers, err = new(routerFlags).build(cmd.Context(), nil) // With no flags, none of them reads by itself.
 	return opts, err

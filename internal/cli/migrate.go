@@ -11,7 +11,6 @@ import (
 	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
 	utilversion "k8s.io/apimachinery/pkg/util/version"
-	"k8s.io/cli-runtime/pkg/genericclioptions"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	logf "sigs.k8s.io/controller-runtime/pkg/log"
 
@@ -20,14 +19,14 @@ import (
 )
 
 type migrateFlags struct {
-	kube                  *genericclioptions.ConfigFlags
+	kube                  configFlags
 	toArgo, allNamespaces bool
 	argoVersion           string
 	output                format
 }
 
 func newMigrateCommand() *cobra.Command {
-	f := &migrateFlags{kube: genericclioptions.NewConfigFlags(true)}
+	f := &migrateFlags{}
 	check := &cobra.Command{
 		Use:   "check",
 		Short: "List what a change of controller would do to each Rollout",
@@ -42,7 +41,7 @@ is 1 if there is a finding other than "differs".`,
 		RunE: func(cmd *cobra.Command, _ []string) error { return f.run(cmd) },
 	}
 	flags := check.Flags()
-	f.kube.AddFlags(flags)
+	f.kube.register(flags)
 	flags.BoolVarP(&f.allNamespaces, "all-namespaces", "A", false, "read every namespace, even with -n")
 	flags.BoolVar(&f.toArgo, "to-argo", false, "check a hand-back to Argo Rollouts")
 	flags.StringVar(&f.argoVersion, "argo-version", "1.9", "with --to-argo, its version; those from 1.9 on are alike")
@@ -81,16 +80,16 @@ func (f *migrateFlags) run(cmd *cobra.Command) error {
 
 func (f *migrateFlags) connect(cmd *cobra.Command) (cluster migrate.Cluster, _ error) {
 	logf.SetLogger(logr.Discard())
-	config, err := f.kube.ToRESTConfig()
+	config, err := f.kube.restConfig()
 	if err != nil {
-		return cluster, fmt.Errorf("loading the kubeconfig: %w", err)
+		return cluster, err
 	}
 	config.QPS = -1
 	if cluster.Client, err = client.New(config, client.Options{Scheme: controller.Scheme()}); err != nil {
 		return cluster, fmt.Errorf("connecting to %s: %w", config.Host, err)
 	}
 	if !f.allNamespaces {
-		cluster.Namespace = *f.kube.Namespace
+		cluster.Namespace = f.kube.Context.Namespace
 	}
 	cluster.Routers, err = new(routerFlags).build(cmd.Context(), cluster.Client)
 	return cluster, err
