@@ -219,7 +219,7 @@ func newManager(config *rest.Config, log logr.Logger, opts *Options) (manager.Ma
 		MapperProvider: newMapper,
 		Cache:          caches,
 		NewCache: func(config *rest.Config, options cache.Options) (cache.Cache, error) {
-			return trim.NewCache(config, options, trim.Object, opts.shard)
+			return trim.NewCache(config, options, opts.shard)
 		},
 		Metrics:                metricsserver.Options{BindAddress: opts.MetricsAddress},
 		HealthProbeBindAddress: opts.HealthAddress,

@@ -2,6 +2,7 @@ package metrics
 
 import (
 	"context"
+	"iter"
 	"maps"
 	"slices"
 	"sync"
@@ -9,7 +10,6 @@ import (
 	"unique"
 
 	"github.com/prometheus/client_golang/prometheus"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
@@ -175,18 +175,22 @@ func (l *Ledger) collect(out series, o client.Object) {
 }
 
 // sweep closes the accounts of objects that are gone.
-func (l *Ledger) sweep(ctx context.Context, cache client.Reader) {
+func (l *Ledger) sweep(list func() (iter.Seq[client.Object], error)) {
 	l.mu.Lock()
-	names := slices.Collect(maps.Keys(l.accounts))
+	gone := maps.Clone(l.accounts) // Before the listing, which lacks what is newer.
 	l.mu.Unlock()
 
-	scratch, _ := l.kind.DeepCopyObject().(client.Object)
-	for _, name := range names {
-		if apierrors.IsNotFound(cache.Get(ctx, name, scratch, client.UnsafeDisableDeepCopy)) {
-			l.mu.Lock()
-			delete(l.accounts, name)
-			l.mu.Unlock()
-		}
+	present, err := list()
+	if err != nil {
+		return
+	}
+	for obj := range present {
+		delete(gone, client.ObjectKeyFromObject(obj))
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for name := range gone {
+		delete(l.accounts, name)
 	}
 }
 

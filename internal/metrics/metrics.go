@@ -8,6 +8,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"iter"
 	"time"
 
 	"github.com/go-logr/logr"
@@ -19,7 +20,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
-	"github.com/sluice-rollouts/sluice/internal/lenient"
+	"github.com/sluice-rollouts/sluice/internal/trim"
 	"github.com/sluice-rollouts/sluice/internal/version"
 )
 
@@ -112,21 +113,10 @@ func (c *collector) sweepUntilDone(ctx context.Context) {
 			return
 		case <-ticker.C:
 			for _, ledger := range c.ledgers {
-				ledger.sweep(ctx, c.cache)
+				ledger.sweep(func() (iter.Seq[client.Object], error) { return trim.All(ctx, c.cache, ledger.kind) })
 			}
 		}
 	}
-}
-
-// list returns objects that share memory with the cache.
-func list[T any, P interface {
-	*T
-	client.Object
-	DeepCopy() *T
-}](ctx context.Context, r client.Reader) ([]T, error) {
-	var all lenient.List[T, P]
-	err := r.List(ctx, &all, client.UnsafeDisableDeepCopy)
-	return all.Items, err
 }
 
 // describe declares a metric whose first labels name an object.

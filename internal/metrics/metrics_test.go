@@ -1,17 +1,15 @@
 package metrics
 
 import (
-	"context"
 	"errors"
+	"iter"
 	"net/http/httptest"
 	"slices"
 	"testing"
 	"time"
 
 	"github.com/google/go-cmp/cmp"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -23,7 +21,8 @@ func at(seconds int64) *metav1.Time { return new(metav1.Unix(seconds, 0)) }
 
 func TestOnlyTheLatestEndedRunOfAnOwnerHasSeries(t *testing.T) {
 	const now = 10_000
-	run := func(name, owner string, ended *metav1.Time) (r lenient.AnalysisRun) {
+	run := func(name, owner string, ended *metav1.Time) *lenient.AnalysisRun {
+		r := &lenient.AnalysisRun{}
 		r.Name = name
 		if owner != "" {
 			r.OwnerReferences = []metav1.OwnerReference{{Kind: "Rollout", Name: owner, Controller: new(true)}}
@@ -33,7 +32,7 @@ func TestOnlyTheLatestEndedRunOfAnOwnerHasSeries(t *testing.T) {
 		}
 		return r
 	}
-	runs := []lenient.AnalysisRun{
+	runs := []*lenient.AnalysisRun{
 		run("running", "shop", nil),
 		run("latest", "shop", at(now-10)),
 		run("earlier", "shop", at(now-20)),
@@ -42,7 +41,7 @@ func TestOnlyTheLatestEndedRunOfAnOwnerHasSeries(t *testing.T) {
 		run("alone, latest", "", at(now-10)),
 	}
 	var got []string
-	for _, r := range current(runs, at(now).Time, runEnd) {
+	for _, r := range current(slices.Values(runs), at(now).Time, runEnd) {
 		got = append(got, r.Name)
 	}
 	slices.Sort(got)
@@ -77,29 +76,30 @@ func TestEachUpdateIsTimedOnce(t *testing.T) {
 	}
 }
 
-// answers is a cache that answers each Get with the error for that name.
-type answers struct {
-	client.Reader
-	errors map[string]error
-}
-
-func (a answers) Get(_ context.Context, key client.ObjectKey, _ client.Object, _ ...client.GetOption) error {
-	return a.errors[key.Name]
-}
-
 func TestASweepForgetsOnlyWhatIsGone(t *testing.T) {
 	ledger := newLedger("test", &lenient.Rollout{})
 	ledger.open()
-	cache := answers{errors: map[string]error{"there": nil, "unknown": errors.New("timeout"), "gone": apierrors.NewNotFound(schema.GroupResource{}, "gone")}}
-	for name := range cache.errors {
-		ledger.Failed(types.NamespacedName{Name: name})
-	}
-	ledger.sweep(t.Context(), cache)
-	for name, want := range map[string]uint32{"there": 1, "unknown": 1, "gone": 0} {
-		if got := ledger.statement(types.NamespacedName{Name: name}).failures; got != want {
-			t.Errorf("%s has %d failures, want %d", name, got, want)
+	fail := func(name string) { ledger.Failed(types.NamespacedName{Name: name}) }
+	expect := func(when string, failures map[string]uint32) {
+		for name, want := range failures {
+			if got := ledger.statement(types.NamespacedName{Name: name}).failures; got != want {
+				t.Errorf("%s, %s has %d failures, want %d", when, name, got, want)
+			}
 		}
 	}
+	fail("there")
+	fail("gone")
+
+	ledger.sweep(func() (iter.Seq[client.Object], error) {
+		return slices.Values([]client.Object{}), errors.New("timeout")
+	})
+	expect("after a failed listing", map[string]uint32{"there": 1, "gone": 1})
+
+	ledger.sweep(func() (iter.Seq[client.Object], error) {
+		fail("newer")
+		return slices.Values([]client.Object{&metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{Name: "there"}}}), nil
+	})
+	expect("after a listing", map[string]uint32{"there": 1, "newer": 1, "gone": 0})
 }
 
 func TestARepeatedMetricNameGivesOneSeries(t *testing.T) {

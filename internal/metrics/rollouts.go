@@ -5,6 +5,7 @@ import (
 
 	"github.com/sluice-rollouts/sluice/api/v1alpha1"
 	"github.com/sluice-rollouts/sluice/internal/lenient"
+	"github.com/sluice-rollouts/sluice/internal/trim"
 )
 
 var (
@@ -37,9 +38,9 @@ const (
 var progresses = []progress{progressing, completed, paused, timedOut, aborted, failing, invalid}
 
 func (c *collector) rollouts(ctx context.Context, out series) error {
-	all, err := list[lenient.Rollout](ctx, c.cache)
-	for i := range all {
-		collectRollout(out, &all[i].Rollout)
+	all, err := trim.All(ctx, c.cache, &lenient.Rollout{})
+	for r := range all {
+		collectRollout(out, &r.Rollout)
 	}
 	return err
 }

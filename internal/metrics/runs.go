@@ -14,6 +14,7 @@ import (
 	"github.com/sluice-rollouts/sluice/api/v1alpha1"
 	"github.com/sluice-rollouts/sluice/internal/lenient"
 	"github.com/sluice-rollouts/sluice/internal/runspec"
+	"github.com/sluice-rollouts/sluice/internal/trim"
 )
 
 // afterglow is how long the end of a run stays in view, for an alert to see it.
@@ -34,7 +35,7 @@ var analysisPhases = []v1alpha1.AnalysisPhase{
 }
 
 func (c *collector) analysisRuns(ctx context.Context, out series) error {
-	all, err := list[lenient.AnalysisRun](ctx, c.cache)
+	all, err := trim.All(ctx, c.cache, &lenient.AnalysisRun{})
 	for _, run := range current(all, time.Now(), runEnd) {
 		collectRun(out, &run.AnalysisRun)
 	}
@@ -61,7 +62,7 @@ func collectRun(out series, run *v1alpha1.AnalysisRun) {
 }
 
 func (c *collector) experiments(ctx context.Context, out series) error {
-	all, err := list[lenient.Experiment](ctx, c.cache)
+	all, err := trim.All(ctx, c.cache, &lenient.Experiment{})
 	for _, experiment := range current(all, time.Now(), experimentEnd) {
 		phase := cmp.Or(experiment.Status.Phase, v1alpha1.AnalysisPhasePending)
 		out.gauge(experimentInfo, 1, experiment, string(phase))
@@ -74,13 +75,9 @@ func (c *collector) experiments(ctx context.Context, out series) error {
 // current picks the runs that get series: those that have not ended, and for a
 // while the one that each owner saw end last. So the series are bounded by the
 // owners, however many runs they keep. end is zero for a run that goes on.
-func current[T any, P interface {
-	*T
-	metav1.Object
-}](runs []T, now time.Time, end func(P) time.Time) (picked []P) {
+func current[P metav1.Object](runs iter.Seq[P], now time.Time, end func(P) time.Time) (picked []P) {
 	last := map[types.NamespacedName]P{}
-	for i := range runs {
-		run := P(&runs[i])
+	for run := range runs {
 		switch at := end(run); {
 		case at.IsZero():
 			picked = append(picked, run)
@@ -89,7 +86,7 @@ func current[T any, P interface {
 			if ref := metav1.GetControllerOfNoCopy(run); ref != nil {
 				owner.Name = ref.Kind + "/" + ref.Name
 			}
-			if other := last[owner]; other == nil || cmp.Or(at.Compare(end(other)), strings.Compare(run.GetName(), other.GetName())) > 0 {
+			if other, ok := last[owner]; !ok || cmp.Or(at.Compare(end(other)), strings.Compare(run.GetName(), other.GetName())) > 0 {
 				last[owner] = run
 			}
 		}

@@ -21,16 +21,16 @@ var (
 // templates has a cache of its own, because templates belong to no instance.
 // It stays empty until the first scrape.
 type templates struct {
-	cache       client.Reader
+	cache       cache.Cache
 	clusterWide bool
 }
 
 func startTemplates(ctx context.Context, mgr manager.Manager, namespace string) (templates, error) {
-	options := cache.Options{HTTPClient: mgr.GetHTTPClient(), Scheme: mgr.GetScheme(), Mapper: mgr.GetRESTMapper(), DefaultTransform: trim.Object}
+	options := cache.Options{HTTPClient: mgr.GetHTTPClient(), Scheme: mgr.GetScheme(), Mapper: mgr.GetRESTMapper()}
 	if namespace != "" {
 		options.DefaultNamespaces = map[string]cache.Config{namespace: {}}
 	}
-	c, err := cache.New(mgr.GetConfig(), options)
+	c, err := trim.NewCache(mgr.GetConfig(), options, nil)
 	if err != nil {
 		return templates{}, err
 	}
@@ -40,16 +40,16 @@ func startTemplates(ctx context.Context, mgr manager.Manager, namespace string) 
 }
 
 func (t templates) collect(ctx context.Context, out series) error {
-	namespaced, err := list[lenient.AnalysisTemplate](ctx, t.cache)
-	for i := range namespaced {
-		collectTemplate(out, &namespaced[i], &namespaced[i].Spec)
+	namespaced, err := trim.All(ctx, t.cache, &lenient.AnalysisTemplate{})
+	for template := range namespaced {
+		collectTemplate(out, template, &template.Spec)
 	}
 	if !t.clusterWide { // A namespaced install may not list the rest.
 		return err
 	}
-	shared, sharedErr := list[lenient.ClusterAnalysisTemplate](ctx, t.cache)
-	for i := range shared {
-		collectTemplate(out, &shared[i], &shared[i].Spec)
+	shared, sharedErr := trim.All(ctx, t.cache, &lenient.ClusterAnalysisTemplate{})
+	for template := range shared {
+		collectTemplate(out, template, &template.Spec)
 	}
 	return errors.Join(err, sharedErr)
 }

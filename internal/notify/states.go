@@ -20,6 +20,7 @@ import (
 	"github.com/sluice-rollouts/sluice/api/v1alpha1"
 	"github.com/sluice-rollouts/sluice/internal/inspect"
 	"github.com/sluice-rollouts/sluice/internal/lenient"
+	"github.com/sluice-rollouts/sluice/internal/trim"
 )
 
 // recheck is how often every when is evaluated, since one may depend on the
@@ -102,12 +103,12 @@ func (t *stateTriggers) run(ctx context.Context) error {
 		case <-ticker.C:
 		}
 		t.forgetOldFailures()
-		var all lenient.RolloutList
-		if err := t.cached.List(ctx, &all, client.UnsafeDisableDeepCopy); err != nil && ctx.Err() == nil {
+		all, err := trim.All(ctx, t.informers, &lenient.Rollout{})
+		if err != nil && ctx.Err() == nil {
 			t.log.Error(err, "Cannot list Rollouts for notifications")
 		}
-		for i := range all.Items {
-			q.Add(client.ObjectKeyFromObject(&all.Items[i]))
+		for rollout := range all {
+			q.Add(client.ObjectKeyFromObject(rollout))
 		}
 	}
 }

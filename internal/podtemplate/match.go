@@ -91,7 +91,6 @@ func Of(rs *appsv1.ReplicaSet) *corev1.PodTemplateSpec {
 
 func withoutAdditions(template *corev1.PodTemplateSpec, role v1alpha1.Metadata) *corev1.PodTemplateSpec {
 	t := template.DeepCopy()
-	unpack(t)
 	delete(t.Labels, v1alpha1.LabelPodTemplateHash)
 	for key := range role.Labels {
 		delete(t.Labels, key)

@@ -6,25 +6,17 @@ package trim
 
 import (
 	"bytes"
-	"maps"
 
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/sluice-rollouts/sluice/api/v1alpha1"
 	"github.com/sluice-rollouts/sluice/internal/lenient"
-	"github.com/sluice-rollouts/sluice/internal/podtemplate"
 )
 
-// Object is an informer's transform.
-func Object(item any) (any, error) {
-	obj, ok := item.(metav1.Object)
-	if !ok {
-		return item, nil
-	}
+// object trims obj in place.
+func object(obj metav1.Object) {
 	var kept []metav1.ManagedFieldsEntry
-	if _, ok := item.(*lenient.Rollout); ok {
+	if _, ok := obj.(*lenient.Rollout); ok {
 		for _, entry := range obj.GetManagedFields() {
 			if OwnsReplicas(&entry) {
 				kept = append(kept, metav1.ManagedFieldsEntry{Manager: entry.Manager, Subresource: entry.Subresource})
@@ -35,29 +27,6 @@ func Object(item any) (any, error) {
 	if annotations := obj.GetAnnotations(); annotations[corev1.LastAppliedConfigAnnotation] != "" {
 		delete(annotations, corev1.LastAppliedConfigAnnotation)
 		obj.SetAnnotations(annotations)
-	}
-	return obj, nil
-}
-
-// Revision is the transform for ReplicaSets that carry the hash label. It packs
-// those of a Rollout, which may keep ten old ones.
-func Revision(item any) (any, error) {
-	if rs, ok := item.(*appsv1.ReplicaSet); ok {
-		if owner := metav1.GetControllerOfNoCopy(rs); owner != nil && owner.Kind == v1alpha1.KindRollout {
-			podtemplate.Pack(rs)
-			share(&rs.Labels, rs.Spec.Template.Labels)
-			if rs.Spec.Selector != nil {
-				share(&rs.Spec.Selector.MatchLabels, rs.Spec.Template.Labels)
-			}
-		}
-	}
-	return Object(item)
-}
-
-// share keeps one of two equal maps. Nobody modifies a cached object.
-func share(m *map[string]string, other map[string]string) {
-	if maps.Equal(*m, other) {
-		*m = other
 	}
 }
 

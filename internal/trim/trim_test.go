@@ -28,13 +28,9 @@ func TestOnlyTheManagersOfARolloutsReplicasAreKept(t *testing.T) {
 				entry("hpa", "scale", `{"f:spec":{"f:replicas":{}}}`),
 				entry("sluice", "status", `{"f:status":{"f:replicas":{}}}`),
 			})
-			for range 2 { // An informer may transform an object again.
-				if _, err := Object(tt.object); err != nil {
-					t.Fatal(err)
-				}
-				if got := tt.object.GetManagedFields(); !reflect.DeepEqual(got, tt.want) {
-					t.Errorf("managedFields = %v, want %v", got, tt.want)
-				}
+			object(tt.object)
+			if got := tt.object.GetManagedFields(); !reflect.DeepEqual(got, tt.want) {
+				t.Errorf("managedFields = %v, want %v", got, tt.want)
 			}
 		})
 	}

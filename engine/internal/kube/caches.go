@@ -72,7 +72,7 @@ func (c *Caches) Get(ctx context.Context, key cluster.Key) (cluster.Object, erro
 	w := c.watchOf(key.Kind)
 	switch w.await(ctx) {
 	case synced:
-		return w.get(key), nil
+		return w.index.get(key.Namespace, key.Name), nil
 	case absent:
 		return nil, nil
 	default:
@@ -92,7 +92,7 @@ func (c *Caches) List(ctx context.Context, q cluster.Query) ([]cluster.Object, e
 	}
 	switch {
 	case state == synced:
-		return w.list(q)
+		return w.list(q), nil
 	case state == absent || q.Claimant != "": // Marks are noticed when the watch works.
 		return nil, nil
 	default:

@@ -16,6 +16,7 @@ import (
 
 	"github.com/sluice-rollouts/sluice/api/v1alpha1"
 	"github.com/sluice-rollouts/sluice/engine/internal/cluster"
+	"github.com/sluice-rollouts/sluice/internal/packed"
 	"github.com/sluice-rollouts/sluice/internal/trim"
 )
 
@@ -30,22 +31,15 @@ const (
 	synced
 )
 
-const (
-	byNamespace = "namespace"
-	byOwner     = "owner"
-	byClaimant  = "claimant"
-	byTarget    = "target"
+// startPatience is how long a read waits for an informer's first listing.
+const startPatience = 30 * time.Second
 
-	// startPatience is how long a read waits for an informer's first listing.
-	startPatience = 30 * time.Second
-)
-
-// A watch follows one kind. Its index shares the informer's objects, and is
+// A watch follows one kind. Its index shares the informer's items, and is
 // updated before anyone is woken.
 type watch struct {
 	caches *Caches
 	kind   schema.GroupKind
-	index  toolscache.Indexer
+	index  *index
 
 	state  atomic.Int32
 	denial atomic.Pointer[denial]
@@ -55,28 +49,26 @@ type watch struct {
 }
 
 func newWatch(c *Caches, kind schema.GroupKind) *watch {
-	inNamespace := func(values func(cluster.Object) []string) toolscache.IndexFunc {
-		return func(item any) ([]string, error) {
-			obj := objectIn(item)
-			keys := slices.Clone(values(obj))
-			for i := range keys {
-				keys[i] = obj.GetNamespace() + "/" + keys[i]
-			}
-			return keys, nil
-		}
-	}
-	indexers := toolscache.Indexers{}
-	switch kind {
-	case cluster.Rollout, cluster.AnalysisTemplate, cluster.ClusterAnalysisTemplate, cluster.Deployment: // They are read by name.
+	w := &watch{caches: c, kind: kind, decided: make(chan struct{})}
+	w.index = newIndex(w.groupsOf)
+	return w
+}
+
+func (w *watch) groupsOf(obj cluster.Object) []string {
+	namespace := obj.GetNamespace()
+	switch w.kind {
+	case cluster.Rollout, cluster.AnalysisTemplate, cluster.ClusterAnalysisTemplate, cluster.Deployment:
+		return nil // They are read by name.
 	case cluster.ReplicaSet, cluster.AnalysisRun, cluster.Experiment:
-		indexers[byOwner] = inNamespace(func(obj cluster.Object) []string { return []string{ownerName(obj)} })
+		return []string{group(byOwner, namespace, ownerName(obj))}
 	case cluster.HPA, cluster.ScaledObject:
-		indexers[byTarget] = inNamespace(func(obj cluster.Object) []string { return []string{cluster.ScaleTarget(obj)} })
-	default:
-		indexers[byNamespace] = toolscache.MetaNamespaceIndexFunc
-		indexers[byClaimant] = inNamespace(func(obj cluster.Object) []string { return c.Claimants(kind, obj) })
+		return []string{group(byTarget, namespace, cluster.ScaleTarget(obj))}
 	}
-	return &watch{caches: c, kind: kind, index: toolscache.NewIndexer(toolscache.MetaNamespaceKeyFunc, indexers), decided: make(chan struct{})}
+	groups := []string{group(byNamespace, namespace, "")}
+	for _, claimant := range w.caches.Claimants(w.kind, obj) {
+		groups = append(groups, group(byClaimant, namespace, claimant))
+	}
+	return groups
 }
 
 func (w *watch) current() state { return state(w.state.Load()) }
@@ -144,11 +136,11 @@ func (w *watch) follow(ctx context.Context, obj client.Object) error {
 	if err != nil {
 		return err
 	}
-	registration, err := informer.AddEventHandler(toolscache.ResourceEventHandlerDetailedFuncs{
-		AddFunc:    func(obj any, initial bool) { w.record(Change{After: objectIn(obj), Initial: initial}) },
-		UpdateFunc: func(before, after any) { w.record(Change{Before: objectIn(before), After: objectIn(after)}) },
-		DeleteFunc: func(obj any) { w.record(Change{Before: objectIn(obj)}) },
-	})
+	registration, err := informer.AddEventHandler(packed.ItemHandler{ResourceEventHandler: toolscache.ResourceEventHandlerDetailedFuncs{
+		AddFunc:    w.stored,
+		UpdateFunc: func(_, item any) { w.stored(item, false) },
+		DeleteFunc: w.deleted,
+	}})
 	if err != nil {
 		return err
 	}
@@ -164,7 +156,7 @@ func (w *watch) follow(ctx context.Context, obj client.Object) error {
 // source returns the cache that the kind's informer belongs in. Each kind that
 // is not Argo's has its own, so that one which may not be listed holds up nothing.
 func (w *watch) source() (source cache.Cache, own bool, err error) {
-	options, transform, filter := w.caches.Options, trim.Object, w.caches.Filter
+	options, filter := w.caches.Options, w.caches.Filter
 	if _, ok := typed[w.kind]; !ok {
 		filter = nil // A route may be in a gateway's namespace, which is another shard's.
 	}
@@ -172,7 +164,6 @@ func (w *watch) source() (source cache.Cache, own bool, err error) {
 	case cluster.Rollout, cluster.AnalysisRun, cluster.Experiment:
 		return w.caches.Shared, false, nil
 	case cluster.ReplicaSet:
-		transform = trim.Revision
 		if options.DefaultLabelSelector, err = labels.Parse(v1alpha1.LabelPodTemplateHash); err != nil {
 			return nil, false, err
 		}
@@ -182,56 +173,33 @@ func (w *watch) source() (source cache.Cache, own bool, err error) {
 		w.fail()
 		toolscache.DefaultWatchErrorHandler(ctx, r, err)
 	}
-	source, err = trim.NewCache(w.caches.Config, options, transform, filter)
+	source, err = trim.NewCache(w.caches.Config, options, filter)
 	return source, true, err
 }
 
-func (w *watch) record(change Change) {
-	// The index fails only on an item that is not an object.
-	if change.After == nil {
-		_ = w.index.Delete(change.Before)
-	} else {
-		_ = w.index.Update(change.After)
-	}
-	change.Kind = w.kind
-	w.caches.Changed(change)
+func (w *watch) stored(item any, initial bool) {
+	after := objectIn(packed.Peek(item))
+	before := w.index.put(item, after)
+	w.caches.Changed(Change{Kind: w.kind, Before: before, After: after, Initial: initial})
 }
 
-func (w *watch) get(key cluster.Key) cluster.Object {
-	item, _, _ := w.index.GetByKey(toolscache.NewObjectName(key.Namespace, key.Name).String()) // It never fails.
-	return objectIn(item)
+func (w *watch) deleted(item any) {
+	before := objectIn(packed.Peek(item))
+	w.index.remove(before)
+	w.caches.Changed(Change{Kind: w.kind, Before: before})
 }
 
-func (w *watch) list(q cluster.Query) ([]cluster.Object, error) {
-	index, keys := byNamespace, []string{q.Namespace}
+func (w *watch) list(q cluster.Query) []cluster.Object {
+	var objs []cluster.Object
 	switch {
 	case q.Owner != "":
-		index, keys = byOwner, []string{q.Namespace + "/" + q.Owner, q.Namespace + "/"}
+		objs = w.index.in(group(byOwner, q.Namespace, q.Owner), group(byOwner, q.Namespace, ""))
 	case q.Target != "":
-		index, keys = byTarget, []string{q.Namespace + "/" + q.Target}
+		objs = w.index.in(group(byTarget, q.Namespace, q.Target))
 	case q.Claimant != "":
-		index, keys = byClaimant, []string{q.Namespace + "/" + q.Claimant}
+		objs = w.index.in(group(byClaimant, q.Namespace, q.Claimant))
+	default:
+		objs = w.index.in(group(byNamespace, q.Namespace, ""))
 	}
-	var objs []cluster.Object
-	for _, key := range keys {
-		items, err := w.index.ByIndex(index, key)
-		if err != nil {
-			return nil, err
-		}
-		for _, item := range items {
-			if obj := objectIn(item); matches(q, obj) {
-				objs = append(objs, obj)
-			}
-		}
-	}
-	return objs, nil
-}
-
-// objectIn unwraps an informer's item. It returns nil for no item.
-func objectIn(item any) cluster.Object {
-	if tombstone, ok := item.(toolscache.DeletedFinalStateUnknown); ok {
-		item = tombstone.Obj
-	}
-	obj, _ := item.(cluster.Object)
-	return obj
+	return slices.DeleteFunc(objs, func(obj cluster.Object) bool { return !matches(q, obj) })
 }
