@@ -121,6 +121,7 @@ func Run(ctx context.Context, config *rest.Config, log logr.Logger, opts Options
 		goruntime.MemProfileRate = 0 // Nobody could read the samples, which take 2 MiB.
 	}
 	go paceCollector(ctx)
+	shedProgram(ctx, log)
 	if opts.NamespaceSelector != nil {
 		namespaces, err := shard.Follow(ctx, config, opts.NamespaceSelector)
 		if err != nil {

@@ -1,0 +1,7 @@
+//go:build !linux
+
+package controller
+
+import "errors"
+
+func unmapProgram() error { return errors.ErrUnsupported }
