@@ -76,16 +76,10 @@ func Setup(mgr manager.Manager, opts Options) error {
 	if err != nil {
 		return fmt.Errorf("setting up the engine: %w", err)
 	}
-	server := kube.Server{Reader: kube.Reader{Client: uncached}, Terse: terse.New(mgr), Policy: policy.RESTClient()}
 	marks := release.MarksOf(opts.Routers)
 	d := &dispatcher{watchers: &cluster.Watchers{}, experimentWatchers: &cluster.Watchers{Root: cluster.Experiment}, marks: marks}
-	var writer cluster.Writer = server
-	if opts.ObserveOnly {
-		d.dryRun = dryrun.New(mgr.GetLogger().WithName("observe-only"), time.Now)
-		writer = d.dryRun
-	}
 	d.caches = &kube.Caches{
-		Server:    server.Reader,
+		Server:    kube.Reader{Client: uncached},
 		Shared:    mgr.GetCache(),
 		Config:    mgr.GetConfig(),
 		Options:   cacheOptions(mgr, opts.Namespace),
@@ -94,10 +88,16 @@ func Setup(mgr manager.Manager, opts Options) error {
 		Changed:   d.changed,
 		Unwatched: d.unwatched,
 	}
+	server := kube.Server{Reader: d.caches.Server, Terse: terse.New(mgr), Policy: policy.RESTClient(), Wrote: d.caches.Wrote}
+	var writer cluster.Writer = server
+	if opts.ObserveOnly {
+		d.dryRun = dryrun.New(mgr.GetLogger().WithName("observe-only"), time.Now)
+		writer = d.dryRun
+	}
 	d.arrivals = &arrivals{cache: d.caches, byNamespace: opts.Shard != nil}
 	rollouts := &loop.Loop{
 		Cache: confine(d.caches, opts.Shard), Live: confine(server, opts.Shard), Writer: writer, Watchers: d.watchers,
-		InstanceID: opts.InstanceID, Arrived: d.arrivals.includes,
+		InstanceID: opts.InstanceID, Arrived: d.arrivals.includes, Current: d.caches.Current, Hurried: d.hurried.has,
 		Observer: observe.Observer{Routers: opts.Routers, Settle: opts.RouteSettle, Now: time.Now},
 		Plan:     plan.Next,
 		Guard:    guard.Check,

@@ -38,11 +38,16 @@ func (h *hurried) add(names []types.NamespacedName, now time.Time) {
 	}
 }
 
-// priority returns urgent for a Rollout that is in a hurry, and otherwise usual.
-func (h *hurried) priority(name types.NamespacedName, usual int) int {
+func (h *hurried) has(name types.NamespacedName) bool {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if since, ok := h.since[name]; ok && time.Since(since) <= hurrySpan {
+	since, ok := h.since[name]
+	return ok && time.Since(since) <= hurrySpan
+}
+
+// priority returns urgent for a Rollout that is in a hurry, and otherwise usual.
+func (h *hurried) priority(name types.NamespacedName, usual int) int {
+	if h.has(name) {
 		return urgent
 	}
 	return usual

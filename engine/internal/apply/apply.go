@@ -22,6 +22,8 @@ type Applier struct {
 	// Live is asked to confirm what a risky action relies on. It is nil if the
 	// view itself is live.
 	Live cluster.Reader
+	// Current, if set, may confirm some versions with no request, and returns their keys.
+	Current func(context.Context, []cluster.Version) []cluster.Key
 
 	Observed *observe.Observation
 	Memory   *observe.Memory

@@ -31,6 +31,10 @@ func (a *Applier) confirm(ctx context.Context, action model.Action) error {
 		keys = append(keys, cluster.KeyOf(cluster.Rollout, a.Observed.Rollout))
 	}
 	keys = slices.DeleteFunc(keys, func(key cluster.Key) bool { return slices.Contains(a.confirmed, key) })
+	if a.Current != nil && isRouting(action) && len(keys) > 0 {
+		current := a.Current(ctx, a.View.Versions(keys))
+		keys = slices.DeleteFunc(keys, func(key cluster.Key) bool { return slices.Contains(current, key) })
+	}
 	same, err := a.View.Confirm(ctx, a.Live, keys)
 	if err != nil {
 		return err

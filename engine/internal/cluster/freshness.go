@@ -47,7 +47,7 @@ func (f *Freshness) Doubt() { f.doubt = true }
 func (f *Freshness) Source(ctx context.Context, cache Reader, now time.Time) (Source, time.Time) {
 	f.floors = slices.DeleteFunc(f.floors, func(floor Version) bool {
 		obj, err := cache.Get(ctx, floor.Key)
-		return err == nil && obj != nil && atLeast(obj.GetResourceVersion(), floor.ResourceVersion)
+		return err == nil && obj != nil && AtLeast(obj.GetResourceVersion(), floor.ResourceVersion)
 	})
 	f.gone = slices.DeleteFunc(f.gone, func(t tombstone) bool {
 		obj, err := cache.Get(ctx, t.key)
@@ -111,7 +111,8 @@ func cacheable(kind schema.GroupKind, labels map[string]string, instanceID strin
 	}
 }
 
-func atLeast(have, want string) bool {
+// AtLeast reports whether one of a kind's resourceVersions is another, or later.
+func AtLeast(have, want string) bool {
 	if have == want {
 		return true
 	}

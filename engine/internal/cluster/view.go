@@ -140,6 +140,17 @@ func (v *View) Watched() []Key { return v.watched }
 // Written returns what the view's writes left in the cluster.
 func (v *View) Written() []Version { return v.written }
 
+// Versions returns what the view holds of those keys that name an object.
+func (v *View) Versions(keys []Key) []Version {
+	var versions []Version
+	for _, key := range keys {
+		if i := v.index(key); i >= 0 && v.seen[i].obj != nil {
+			versions = append(versions, Version{key, v.seen[i].obj.GetResourceVersion()})
+		}
+	}
+	return versions
+}
+
 // Confirm reports whether live still holds what the view holds for each key.
 func (v *View) Confirm(ctx context.Context, live Reader, keys []Key) (bool, error) {
 	for _, key := range keys {

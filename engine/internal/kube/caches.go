@@ -100,6 +100,13 @@ func (c *Caches) List(ctx context.Context, q cluster.Query) ([]cluster.Object, e
 	}
 }
 
+// watched returns nil for a kind that nothing has read.
+func (c *Caches) watched(kind schema.GroupKind) *watch {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.watches[kind]
+}
+
 func (c *Caches) watchOf(kind schema.GroupKind) *watch {
 	c.mu.Lock()
 	defer c.mu.Unlock()

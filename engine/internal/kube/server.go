@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"reflect"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
@@ -28,6 +29,8 @@ type Server struct {
 	Terse *terse.Client
 	// Policy is a client of policy/v1, for evictions.
 	Policy rest.Interface
+	// Wrote is told of each patch that made a new version, and when it was begun.
+	Wrote func(kind schema.GroupKind, began time.Time, version string)
 }
 
 // Version implements [cluster.Versioner].
@@ -77,9 +80,13 @@ func (s Server) patch(ctx context.Context, kind schema.GroupKind, seen, want clu
 	if err != nil {
 		return nil, err
 	}
+	began := time.Now()
 	receipt, err := s.send(ctx, cluster.KeyOf(kind, seen), func(ctx context.Context, ref terse.Ref) (terse.Receipt, error) {
 		return s.Terse.Patch(ctx, ref, types.MergePatchType, data, subresource...)
 	})
+	if err == nil && receipt.ResourceVersion != seen.GetResourceVersion() {
+		s.Wrote(kind, began, receipt.ResourceVersion)
+	}
 	stored := shallowCopy(want)
 	receipt.Stamp(stored)
 	return stored, err

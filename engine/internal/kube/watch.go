@@ -40,6 +40,7 @@ type watch struct {
 	caches *Caches
 	kind   schema.GroupKind
 	index  *index
+	echoes echoes
 
 	state  atomic.Int32
 	denial atomic.Pointer[denial]
@@ -180,6 +181,9 @@ func (w *watch) source() (source cache.Cache, own bool, err error) {
 func (w *watch) stored(item any, initial bool) {
 	after := objectIn(packed.Peek(item))
 	before := w.index.put(item, after)
+	if i, ok := item.(*packed.Item); ok && i.InOrder() {
+		w.echoes.reach(i.Version())
+	}
 	w.caches.Changed(Change{Kind: w.kind, Before: before, After: after, Initial: initial})
 }
 

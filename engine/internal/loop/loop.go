@@ -32,6 +32,12 @@ type Loop struct {
 	// another shard, so that the caches may lack what belongs to it.
 	Arrived func(context.Context, *v1alpha1.Rollout) bool
 
+	// Current, if set, may spare live reads: it returns the keys of those versions
+	// that it finds current, as a read begun now would.
+	Current func(context.Context, []cluster.Version) []cluster.Key
+	// Hurried goes with Current, and tells the Rollouts that must not wait for it.
+	Hurried func(types.NamespacedName) bool
+
 	Observer observe.Observer
 	Plan     func(*model.Snapshot, time.Time) model.Plan
 	Guard    func(*model.Snapshot, *model.Plan, time.Time) ([]model.Action, []guard.Veto)

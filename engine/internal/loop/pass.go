@@ -44,6 +44,9 @@ func (p *pass) run(ctx context.Context, rollout *lenient.Rollout) time.Time {
 	if !p.live {
 		applier.Live = p.Live
 	}
+	if p.Current != nil && !p.Hurried(p.name) {
+		applier.Current = p.Current
+	}
 	failures, statusDue := p.write(ctx, applier, &planned, actions)
 	if p.live {
 		failures = append(failures, p.bringChildren(ctx, &observed.Snapshot)...)
