@@ -27,6 +27,8 @@ import (
 const (
 	// backlog is the first look at everything after a start.
 	backlog = -100
+	// newWork is the start of an update, which waits for those under way.
+	newWork = -50
 	routine = 0
 	// urgent is a scale or an abort, and what follows from it.
 	urgent = 100
@@ -42,6 +44,7 @@ type dispatcher struct {
 	departures                   *release.Departures
 	arrivals                     *arrivals
 	hurried                      hurried
+	lobby                        lobby
 	// dryRun is nil unless the engine only observes.
 	dryRun *dryrun.Writer
 
@@ -73,6 +76,9 @@ func (d *dispatcher) add(mgr manager.Manager, name string, q *queue, workers int
 			return fmt.Errorf("the %s controller needs a priority queue, and has a %T", name, given)
 		}
 		d.queued.Wait()
+		if q == &d.rollouts {
+			go d.lobby.trickle(ctx, d.rollouts)
+		}
 		d.caches.Start(ctx)
 		d.caches.Watch(cluster.Rollout, cluster.ReplicaSet, cluster.AnalysisRun, cluster.Experiment)
 		d.caches.Watch(cluster.HPA, cluster.ScaledObject)
@@ -88,6 +94,10 @@ func (d *dispatcher) changed(change kube.Change) {
 		if change.Kind == cluster.Rollout {
 			d.arrivals.listed.Store(cluster.KeyOf(change.Kind, change.After).NamespacedName(), nil)
 		}
+	}
+	if isNewWork(change) {
+		priority = newWork
+		d.lobby.enter(cluster.KeyOf(change.Kind, change.After).NamespacedName())
 	}
 	if isUrgent(change) {
 		d.hurried.add(d.watchers.Of(change.Kind, change.After), time.Now())

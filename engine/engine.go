@@ -108,6 +108,7 @@ func Setup(mgr manager.Manager, opts Options) error {
 
 	return errors.Join(
 		d.add(mgr, "rollout", &d.rollouts, cmp.Or(opts.Workers, defaultWorkers), metrics.Rollouts.Timed(func(ctx context.Context, r reconcile.Request) (reconcile.Result, error) {
+			d.lobby.leave(r.NamespacedName)
 			return wakeAt(rollouts.Pass(ctx, r.NamespacedName), d.hurried.priority(r.NamespacedName, routine)), nil
 		})),
 		d.add(mgr, "experiment", &d.experiments, cmp.Or(opts.Workers, defaultWorkers), metrics.Experiments.Timed(runExperiments(d, rollouts, opts.Recorder))),
