@@ -155,10 +155,7 @@ func Run(ctx context.Context, config *rest.Config, log logr.Logger, opts Options
 
 // setup adds all that a process which acts runs. Call stop even after an error.
 func setup(ctx context.Context, mgr manager.Manager, opts *Options) (stop func(), err error) {
-	recorder, stop, err := newRecorder(mgr)
-	if err != nil {
-		return func() {}, err
-	}
+	recorder, stop := newRecorder(mgr)
 	go reportPermissions(ctx, mgr.GetClient(), mgr.GetLogger(), opts)
 
 	if opts.runs(Rollouts) {
