@@ -39,12 +39,12 @@ type reporter struct {
 	observeOnly bool
 }
 
-func (r reporter) Event(rollout *v1alpha1.Rollout, e model.Event) {
+func (r reporter) Event(rollout *lenient.Rollout, e model.Event) {
 	if r.observeOnly {
 		return
 	}
 	r.log.Info(e.Message, "namespace", rollout.Namespace, "rollout", rollout.Name, "reason", e.Reason)
-	r.recorder.Event(&lenient.Rollout{Rollout: *rollout}, eventType(e), e.Reason, e.Message)
+	r.recorder.Event(rollout, eventType(e), e.Reason, e.Message)
 }
 
 func eventType(e model.Event) string {

@@ -1,9 +1,11 @@
 package cli
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"log/slog"
+	"slices"
 	"strings"
 
 	"github.com/go-logr/logr"
@@ -46,9 +48,35 @@ func (f *logFlags) install(w io.Writer) (logr.Logger, error) {
 	default:
 		return logr.Logger{}, fmt.Errorf("--logformat is %q; use text or json", f.format)
 	}
-	log := logr.FromSlogHandler(handler)
+	log := logr.FromSlogHandler(lazyHandler{Handler: handler})
 	slog.SetDefault(slog.New(handler))
 	logf.SetLogger(log)
 	klog.SetLogger(log)
 	return log, nil
+}
+
+// A lazyHandler formats its attributes only for a line that is logged. Every
+// reconcile gets a logger of its own, and hardly any uses it.
+type lazyHandler struct {
+	slog.Handler
+	attrs []slog.Attr
+}
+
+func (h lazyHandler) WithAttrs(attrs []slog.Attr) slog.Handler {
+	return lazyHandler{h.Handler, slices.Concat(h.attrs, attrs)}
+}
+
+func (h lazyHandler) WithGroup(name string) slog.Handler {
+	return lazyHandler{Handler: h.formatted().WithGroup(name)}
+}
+
+func (h lazyHandler) Handle(ctx context.Context, r slog.Record) error {
+	return h.formatted().Handle(ctx, r)
+}
+
+func (h lazyHandler) formatted() slog.Handler {
+	if len(h.attrs) == 0 {
+		return h.Handler
+	}
+	return h.Handler.WithAttrs(h.attrs)
 }

@@ -41,12 +41,26 @@ func (i *Item) Version() string { return i.version }
 func (i *Item) InOrder() bool { return i.inOrder }
 
 // GetObjectMeta gives an informer all that it needs to know.
-func (i *Item) GetObjectMeta() metav1.Object {
-	namespace, name, namespaced := strings.Cut(i.key, "/")
-	if !namespaced {
-		namespace, name = "", i.key
+func (i *Item) GetObjectMeta() metav1.Object { return identity{&blank, i} }
+
+// An identity is metadata with only a name and a version, and is never written.
+// Informers ask for it so often that a whole ObjectMeta would be much garbage.
+type identity struct {
+	*metav1.ObjectMeta
+	item *Item
+}
+
+var blank metav1.ObjectMeta
+
+func (d identity) GetNamespace() string       { return d.name().Namespace }
+func (d identity) GetName() string            { return d.name().Name }
+func (d identity) GetResourceVersion() string { return d.item.version }
+
+func (d identity) name() toolscache.ObjectName {
+	if namespace, name, namespaced := strings.Cut(d.item.key, "/"); namespaced {
+		return toolscache.NewObjectName(namespace, name)
 	}
-	return &metav1.ObjectMeta{Namespace: namespace, Name: name, ResourceVersion: i.version}
+	return toolscache.NewObjectName("", d.item.key)
 }
 
 // GetObjectKind implements [runtime.Object].

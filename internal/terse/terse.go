@@ -103,7 +103,11 @@ func (c *Client) request(method string, ref Ref) (*rest.Request, error) {
 	if err != nil {
 		return nil, err
 	}
-	return e.Verb(method).NamespaceIfScoped(ref.Namespace, e.namespaced).Resource(e.resource).SetHeader("Accept", accept), nil
+	request := e.Verb(method).NamespaceIfScoped(ref.Namespace, e.namespaced).Resource(e.resource).SetHeader("Accept", accept)
+	if agent := c.connection.GetConfig().UserAgent; agent != "" {
+		request.SetHeader("User-Agent", agent) // The transport would copy the request to add it.
+	}
+	return request, nil
 }
 
 func (c *Client) endpoint(kind schema.GroupVersionKind) (*endpoint, error) {

@@ -50,7 +50,7 @@ type Loop struct {
 
 // A Reporter is told what a person or a metric should know of.
 type Reporter interface {
-	Event(*v1alpha1.Rollout, model.Event)
+	Event(*lenient.Rollout, model.Event)
 	Veto(*v1alpha1.Rollout, guard.Veto)
 	// Failure is a request that failed. The loop tries again by itself.
 	Failure(types.NamespacedName, error)

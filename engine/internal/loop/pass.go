@@ -37,9 +37,13 @@ func (p *pass) run(ctx context.Context, rollout *lenient.Rollout) time.Time {
 		p.Reporter.Veto(observed.Rollout, veto)
 	}
 
+	subject := rollout
+	if observed.Rollout != &rollout.Rollout { // A notification may show its workload's template.
+		subject = &lenient.Rollout{Rollout: *observed.Rollout}
+	}
 	applier := &apply.Applier{
 		View: p.view, Observed: observed, Memory: &p.observed, Status: &planned.Status,
-		Record: func(e model.Event) { p.Reporter.Event(observed.Rollout, e) },
+		Record: func(e model.Event) { p.Reporter.Event(subject, e) },
 	}
 	if !p.live {
 		applier.Live = p.Live

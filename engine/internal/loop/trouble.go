@@ -11,6 +11,7 @@ import (
 	"github.com/sluice-rollouts/sluice/engine/internal/apply"
 	"github.com/sluice-rollouts/sluice/engine/internal/cluster"
 	"github.com/sluice-rollouts/sluice/engine/internal/model"
+	"github.com/sluice-rollouts/sluice/internal/lenient"
 )
 
 const (
@@ -91,7 +92,7 @@ func (p *pass) judge(rollout *v1alpha1.Rollout, failures []apply.Failure) time.T
 			// make, takes that for the end of the trouble, and tries again at once.
 			return now.Add(maxBackoff)
 		}
-		p.Reporter.Event(rollout, model.Event{Warning: true, Reason: string(v1alpha1.ConditionWriteRefused), Message: refusal.Message})
+		p.Reporter.Event(&lenient.Rollout{Rollout: *rollout}, model.Event{Warning: true, Reason: string(v1alpha1.ConditionWriteRefused), Message: refusal.Message})
 	}
 	if was == nil {
 		return now

@@ -15,6 +15,7 @@ import (
 	"github.com/sluice-rollouts/sluice/engine/internal/model"
 	"github.com/sluice-rollouts/sluice/engine/internal/observe"
 	"github.com/sluice-rollouts/sluice/engine/internal/plan"
+	"github.com/sluice-rollouts/sluice/internal/lenient"
 )
 
 // A Pass is how one pass of the engine went.
@@ -176,7 +177,7 @@ func (w *World) stall(kind string, length Span) {
 // A reporter passes on what a living process has to tell.
 type reporter struct{ *process }
 
-func (r reporter) Event(_ *v1alpha1.Rollout, e model.Event) {
+func (r reporter) Event(_ *lenient.Rollout, e model.Event) {
 	if r.world.Event != nil && !r.dead {
 		r.world.Event(e)
 	}
