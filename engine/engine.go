@@ -28,6 +28,7 @@ import (
 	"github.com/sluice-rollouts/sluice/engine/internal/observe"
 	"github.com/sluice-rollouts/sluice/engine/internal/plan"
 	"github.com/sluice-rollouts/sluice/engine/internal/release"
+	"github.com/sluice-rollouts/sluice/internal/batch"
 	"github.com/sluice-rollouts/sluice/internal/metrics"
 	"github.com/sluice-rollouts/sluice/internal/terse"
 	"github.com/sluice-rollouts/sluice/traffic"
@@ -36,7 +37,7 @@ import (
 // DefaultRouteSettle is the usual value of [Options.RouteSettle].
 const DefaultRouteSettle = 3 * time.Second
 
-const defaultWorkers = 10
+const defaultWorkers = 24
 
 // Options configures the engine.
 type Options struct {
@@ -52,7 +53,7 @@ type Options struct {
 	// InstanceID selects the Rollouts that carry it as a label. If it is empty,
 	// those with no such label are selected.
 	InstanceID string
-	// Workers is how many Rollouts are reconciled at once, 10 by default.
+	// Workers is how many Rollouts are reconciled at once, 24 by default.
 	Workers int
 	// Recorder takes the Rollouts' events.
 	Recorder record.EventRecorder
@@ -109,6 +110,9 @@ func Setup(mgr manager.Manager, opts Options) error {
 	return errors.Join(
 		d.add(mgr, "rollout", &d.rollouts, cmp.Or(opts.Workers, defaultWorkers), metrics.Rollouts.Timed(func(ctx context.Context, r reconcile.Request) (reconcile.Result, error) {
 			d.lobby.leave(r.NamespacedName)
+			if d.hurried.has(r.NamespacedName) {
+				ctx = batch.Hurry(ctx)
+			}
 			return wakeAt(rollouts.Pass(ctx, r.NamespacedName), d.hurried.priority(r.NamespacedName, routine)), nil
 		})),
 		d.add(mgr, "experiment", &d.experiments, cmp.Or(opts.Workers, defaultWorkers), metrics.Experiments.Timed(runExperiments(d, rollouts, opts.Recorder))),

@@ -64,7 +64,7 @@ func (f *controllerFlags) register(flags *pflag.FlagSet) {
 	flags.BoolVar(&f.SelfServiceNotifications, "self-service-notification-enabled", false, "read notification settings from each Rollout's namespace too")
 	flags.DurationVar(&f.RouteSettle, "route-settle", engine.DefaultRouteSettle, "how long routes must stay unchanged before proxies are taken to know of them")
 	flags.BoolVar(&f.AllowLinkLocal, "analysis-allow-link-local", false, "let metric providers reach link-local addresses")
-	flags.IntVar(&f.RolloutWorkers, "rollout-threads", 10, "how many Rollouts are reconciled at once")
+	flags.IntVar(&f.RolloutWorkers, "rollout-threads", 24, "how many Rollouts are reconciled at once")
 	flags.IntVar(&f.AnalysisWorkers, "analysis-threads", 30, "how many AnalysisRuns are reconciled at once")
 	flags.Float32Var(&f.qps, "qps", 0, "requests a second to the API server; 0 leaves that to the server's own fairness")
 	flags.IntVar(&f.burst, "burst", 80, "requests allowed at once beyond --qps")

@@ -33,6 +33,7 @@ import (
 	"github.com/sluice-rollouts/sluice/analysis/providers"
 	"github.com/sluice-rollouts/sluice/api/v1alpha1"
 	"github.com/sluice-rollouts/sluice/engine"
+	"github.com/sluice-rollouts/sluice/internal/batch"
 	"github.com/sluice-rollouts/sluice/internal/lenient"
 	"github.com/sluice-rollouts/sluice/internal/metrics"
 	"github.com/sluice-rollouts/sluice/internal/notify"
@@ -110,6 +111,7 @@ func (o *Options) leaseName() string {
 func Run(ctx context.Context, config *rest.Config, log logr.Logger, opts Options) error {
 	config = rest.CopyConfig(config)
 	config.Wrap(metrics.CountRequests)
+	batch.Reads(config)
 	if opts.ObserveOnly {
 		opts.LeaderElect = false
 		config.Wrap(func(next http.RoundTripper) http.RoundTripper { return readOnly{next} })
@@ -121,7 +123,7 @@ func Run(ctx context.Context, config *rest.Config, log logr.Logger, opts Options
 		goruntime.MemProfileRate = 0 // Nobody could read the samples, which take 2 MiB.
 	}
 	go paceCollector(ctx)
-	shedProgram(ctx, log)
+	go shedProgram(ctx, log)
 	if opts.NamespaceSelector != nil {
 		namespaces, err := shard.Follow(ctx, config, opts.NamespaceSelector)
 		if err != nil {

@@ -13,7 +13,7 @@ const (
 	// stay, so a large one gets a quarter. A small one still gets minHeadroom, or
 	// it would be collected all the time.
 	minGCPercent, maxGCPercent = 25, 100
-	minHeadroom                = 16 << 20
+	minHeadroom                = 5 << 20
 )
 
 // paceCollector keeps the heap's headroom in proportion until ctx ends, unless

@@ -7,27 +7,21 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
+	"k8s.io/apimachinery/pkg/util/wait"
 )
 
-// settleTime is how long after its start the process has made its clients and
-// begun its watches.
-const settleTime = 5 * time.Second
+const shedInterval = 20 * time.Second
 
-// shedProgram takes the pages of the program's file out of the process, now and
-// once more when it has started. They stay in the page cache, and those that are
-// needed come back without I/O.
+// shedProgram keeps only those pages of the program's file mapped that are in use,
+// until ctx ends. The rest stay in the page cache, so they come back without I/O.
 //
-// Starting touches most of the file, since every library registers its types.
-// A running controller needs half of that.
+// Starting touches most of the file, since every library registers its types, and
+// the kernel would count all that against the process when it picks one to kill.
 func shedProgram(ctx context.Context, log logr.Logger) {
-	shed := func() {
-		if err := unmapProgram(); err != nil {
-			log.V(1).Info("Keeping all of the program mapped", "cause", err.Error())
-		}
+	err := wait.PollUntilContextCancel(ctx, shedInterval, true, func(context.Context) (bool, error) { return false, unmapProgram() })
+	if ctx.Err() == nil {
+		log.V(1).Info("Keeping all of the program mapped", "cause", err.Error())
 	}
-	shed()
-	timer := time.AfterFunc(settleTime, shed)
-	context.AfterFunc(ctx, func() { timer.Stop() })
 }
 
 // A mapping is a range of addresses.

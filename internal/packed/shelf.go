@@ -12,7 +12,7 @@ import (
 // An object stays whole for one to two turns after it was last used. A turn ends
 // after turnLength, or early once turnSize objects have been used in it.
 const (
-	turnLength = 5 * time.Second
+	turnLength = 2 * time.Second
 	turnSize   = 2048
 )
 

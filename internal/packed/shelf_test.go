@@ -16,7 +16,9 @@ func serviceSource() source {
 	return source{trim: func(m metav1.Object) { m.SetManagedFields(nil) }, shelf: newShelf(&corev1.Service{})}
 }
 
-func (s source) arrive(name, version string) *Item { return s.item(service(name, version), true).(*Item) }
+func (s source) arrive(name, version string) *Item {
+	return s.item(service(name, version), true).(*Item)
+}
 
 func isWhole(i *Item) bool {
 	i.mu.Lock()
