@@ -28,8 +28,12 @@ const (
 type echoes struct {
 	mu sync.Mutex
 	// reached is the version that the cache has come to, with none left out.
-	reached string
-	unheard []sent
+	reached   string
+	reachedAt time.Time
+	// disordered means that versions have gone back, as they do after etcd is
+	// restored. Echoes prove nothing from then on.
+	disordered bool
+	unheard    []sent
 	// heard has the times at which the latest echoed writes began, oldest first.
 	heard [echoSample]time.Time
 	// news is closed when heard changes. It is nil if nobody waits.
@@ -45,6 +49,9 @@ type sent struct {
 func (e *echoes) wrote(began time.Time, version string) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
+	if e.reachedAt.Before(began) && cluster.AtLeast(e.reached, version) {
+		e.disordered = true
+	}
 	if len(e.unheard) == maxUnheard {
 		e.unheard = slices.Delete(e.unheard, 0, 1)
 	}
@@ -56,10 +63,12 @@ func (e *echoes) wrote(began time.Time, version string) {
 func (e *echoes) reach(version string) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if !cluster.AtLeast(e.reached, version) {
-		e.reached = version
-		e.listen()
+	if cluster.AtLeast(e.reached, version) {
+		e.disordered = true
+		return
 	}
+	e.reached, e.reachedAt = version, time.Now()
+	e.listen()
 }
 
 func (e *echoes) listen() {
@@ -98,6 +107,9 @@ func (e *echoes) await(ctx context.Context, since time.Time) bool {
 func (e *echoes) check(since time.Time) (complete bool, news <-chan struct{}) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
+	if e.disordered {
+		return false, nil
+	}
 	if complete = e.heard[echoSample-1].After(since); complete || since.Sub(e.heard[0]) > echoSpan {
 		return complete, nil
 	}

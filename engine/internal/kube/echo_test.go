@@ -72,6 +72,13 @@ func TestAVersionIsCurrentOnlyOnceALaterWriteHasEchoed(t *testing.T) {
 		"only other people write": {
 			meanwhile: func(c busyCache) { c.deliver("other", "10") }, takes: echoPatience,
 		},
+		"the watch has been out of order": {
+			before:    func(c busyCache) { c.deliver("other", "20"); c.deliver("another", "10") },
+			meanwhile: func(c busyCache) { c.write("21"); c.deliver("other", "21") },
+		},
+		"versions have gone back, as after a restore": {
+			before: func(c busyCache) { c.deliver("other", "500") }, meanwhile: func(c busyCache) { c.write("10") }, takes: delay,
+		},
 		"a quiet kind is not waited for": {
 			before: func(busyCache) { time.Sleep(echoSpan) },
 		},

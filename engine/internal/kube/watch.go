@@ -181,7 +181,8 @@ func (w *watch) source() (source cache.Cache, own bool, err error) {
 func (w *watch) stored(item any, initial bool) {
 	after := objectIn(packed.Peek(item))
 	before := w.index.put(item, after)
-	if i, ok := item.(*packed.Item); ok && i.InOrder() {
+	resync := before != nil && before.GetResourceVersion() == after.GetResourceVersion()
+	if i, ok := item.(*packed.Item); ok && i.InOrder() && !resync {
 		w.echoes.reach(i.Version())
 	}
 	w.caches.Changed(Change{Kind: w.kind, Before: before, After: after, Initial: initial})
