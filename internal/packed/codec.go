@@ -17,7 +17,7 @@ import (
 // empty or absent. An object would then behave one way when it is fresh, and
 // another when it has been packed. This form loses nothing.
 type parcel struct {
-	data string
+	data []byte
 	// kept has the parts that cannot be encoded, such as a struct with private fields.
 	kept []any
 }
@@ -38,6 +38,7 @@ var (
 
 	opaqueTypes sync.Map // reflect.Type → bool
 	encoders    = sync.Pool{New: func() any { return new(encoder) }}
+	buffers     = sync.Pool{New: func() any { return new([]byte) }}
 )
 
 // opaque reports whether a struct has a field that reflection may not set.
@@ -59,18 +60,20 @@ func pack(v reflect.Value) parcel {
 	e.data = e.data[:0]
 	e.value(v)
 	e.compressed = s2.Encode(e.compressed[:cap(e.compressed)], e.data)
-	p := parcel{data: string(e.compressed), kept: slices.Clone(e.kept)}
+	p := parcel{data: slices.Clone(e.compressed), kept: slices.Clone(e.kept)}
 	e.kept = nil
 	return p
 }
 
 // unpack fills in v, which is a zero value of the type that was packed.
 func (p parcel) unpack(v reflect.Value) {
-	data, err := s2.Decode(nil, []byte(p.data))
-	if err != nil {
+	buffer := buffers.Get().(*[]byte)
+	defer buffers.Put(buffer)
+	var err error
+	if *buffer, err = s2.Decode(*buffer, p.data); err != nil {
 		panic("a packed object is corrupt in memory: " + err.Error())
 	}
-	(&decoder{data: data, kept: p.kept}).value(v)
+	(&decoder{data: *buffer, kept: p.kept}).value(v)
 }
 
 type encoder struct {

@@ -110,7 +110,7 @@ func (i *Item) open(keep bool) runtime.Object {
 func (i *Item) close() {
 	i.mu.Lock()
 	defer i.mu.Unlock()
-	if i.parcel.data == "" {
+	if i.parcel.data == nil {
 		i.parcel = pack(reflect.ValueOf(i.whole).Elem())
 	}
 	i.whole = nil
