@@ -72,6 +72,9 @@ type world struct {
 	period, age int
 	// pinned has the HPA take readings, and leave spec.replicas as it is.
 	pinned bool
+	// unrouted has the canary's pods replace stable's. missing are gone meanwhile.
+	unrouted bool
+	missing  int32
 
 	pods, proposals []int32 // one for each second
 	peak            int32
@@ -105,6 +108,10 @@ func (w *world) run(seconds int) {
 func (w *world) decide() {
 	w.Extra = w.weight > 0
 	w.Ready = w.count() + Need(w.count(), w.weight, 100)
+	if w.unrouted {
+		w.Ready = w.count()
+	}
+	w.Ready -= w.missing
 	w.Asked = w.Ready
 	w.Decision = Decide(w.Input, w.now)
 	w.Input.Record, w.Input.History = w.Decision.Record, w.Decision.History
@@ -183,6 +190,34 @@ func window(seconds int32) autoscalingv2.HPAScalingRules {
 }
 
 var paces = map[string]struct{ period, age int }{"a fast HPA": {1, 0}, "a default HPA on old samples": {15, 14}}
+
+// A reading over 6 pods, counted against the 8 that are back, would call for 10.
+func TestALateReadingOfADipInPodsIsNoLoad(t *testing.T) {
+	dip := func(t *testing.T, unrouted bool, g gauge) *world {
+		t.Helper()
+		w := newWorld(t, g)
+		w.weight, w.unrouted, w.pinned = 25, unrouted, true
+		w.run(45)
+		w.age, w.missing = 5, 3
+		w.run(2)
+		w.missing = 0
+		w.run(10)
+		if w.peak != 8 {
+			t.Fatalf("the count went to %d, want 8", w.peak)
+		}
+		return w
+	}
+	for name, g := range map[string]gauge{"CPU": cpu(), "requests for each pod": custom(true, 7.5)} {
+		t.Run(name+" behind a router", func(t *testing.T) { dip(t, false, g) })
+		t.Run(name+", and what the HPA then asks for is followed at once", func(t *testing.T) {
+			w := dip(t, true, g)
+			w.age, w.pinned = 0, false
+			w.scaleLoad(2)
+			w.run(2)
+			w.want("after the load doubled", 15, "")
+		})
+	}
+}
 
 func TestASteadyLoadKeepsItsCountThroughAnUpdate(t *testing.T) {
 	for name, gauges := range map[string][]gauge{

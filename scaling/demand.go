@@ -66,9 +66,12 @@ func (d *decider) weigh(m metric, t tracker) (demand, tracker) {
 
 	present := d.history.present().basis(r)
 	if !d.overloaded(m.ratio * present) {
-		t.fresh = d.history.present().serial // However old, it adds no pods, and any other will be newer.
+		// However old, it adds no pods, and any other will be newer.
+		t.fresh, t.sure = d.history.present().serial, d.history.firstAsLarge(r, t.sure)
 	}
-	atLeast := m.ratio * d.history.least(r, t.fresh)
+	// When 8 pods dip to 6 and come back, a reading of the 6 may be yet to come.
+	// Only the HPA, which has a sample for each pod, can tell that from load.
+	atLeast := max(m.ratio*d.history.least(r, t.sure), min(m.ratio*d.history.least(r, t.fresh), float64(d.Replicas)))
 	if r == flat {
 		present = float64(d.count) // Pods that are not ready are no reason to want fewer.
 		// Extra pods only make the HPA ask for more. Going further than it does would

@@ -74,6 +74,13 @@ func (h History) least(r response, oldest int) float64 {
 	return least
 }
 
+// firstAsLarge returns the serial of the first layout, from oldest on, whose basis
+// is no smaller than the present one.
+func (h History) firstAsLarge(r response, oldest int) int {
+	i := slices.IndexFunc(h.layouts, func(l layout) bool { return l.serial >= oldest && l.basis(r) >= h.present().basis(r) })
+	return h.layouts[i].serial
+}
+
 // A trend is how long the load has been calling for another count.
 type trend struct {
 	// from is the count that it would change.

@@ -14,8 +14,9 @@ const (
 type tracker struct {
 	// shown is the response that the metric has been seen to have, if any.
 	shown response
-	// fresh is the serial of the last layout that its readings caught up with.
-	fresh int
+	// fresh is the serial of the last layout that its readings seem to have caught
+	// up with. They may still be of sure, an earlier one that was no smaller.
+	fresh, sure int
 
 	// level was read over a layout, and later readings are compared with it.
 	// drift is the farthest that they have been from it.
