@@ -5,20 +5,23 @@ import (
 	"sync"
 	"time"
 
+	appsv1 "k8s.io/api/apps/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/sluice-rollouts/sluice/api/v1alpha1"
+	"github.com/sluice-rollouts/sluice/engine/internal/cluster"
 	"github.com/sluice-rollouts/sluice/engine/internal/kube"
 	"github.com/sluice-rollouts/sluice/internal/lenient"
+	"github.com/sluice-rollouts/sluice/internal/podtemplate"
 )
 
 // admitInterval is how often one update is let in even if routine work never ends.
 const admitInterval = 500 * time.Millisecond
 
-// isNewWork reports whether a change is a new Rollout, or a new spec for one that
-// is at rest.
-func isNewWork(change kube.Change) bool {
+// isNewWork reports whether a change is a new Rollout, or a new revision for one
+// that is at rest. A rollback is neither, and must not wait behind a wave.
+func isNewWork(change kube.Change, revisionsOf func(cluster.Object) []*appsv1.ReplicaSet) bool {
 	after, ok := change.After.(*lenient.Rollout)
 	if !ok || change.Initial {
 		return false
@@ -27,7 +30,8 @@ func isNewWork(change kube.Change) bool {
 	if !ok {
 		return after.Status.ObservedGeneration == ""
 	}
-	return after.Generation != before.Generation && before.Status.Phase == v1alpha1.RolloutPhaseHealthy
+	return after.Generation != before.Generation && before.Status.Phase == v1alpha1.RolloutPhaseHealthy && after.Spec.WorkloadRef == nil &&
+		podtemplate.Find(&after.Spec.Template, after.Status.CollisionCount, revisionsOf(after)) == nil
 }
 
 // A lobby has the Rollouts whose new work waits behind the updates under way.

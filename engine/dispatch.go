@@ -95,7 +95,7 @@ func (d *dispatcher) changed(change kube.Change) {
 			d.arrivals.listed.Store(cluster.KeyOf(change.Kind, change.After).NamespacedName(), nil)
 		}
 	}
-	if isNewWork(change) {
+	if isNewWork(change, d.caches.Revisions) {
 		priority = newWork
 		d.lobby.enter(cluster.KeyOf(change.Kind, change.After).NamespacedName())
 	}

@@ -5,6 +5,7 @@ import (
 	"sync"
 	"time"
 
+	appsv1 "k8s.io/api/apps/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
@@ -98,6 +99,17 @@ func (c *Caches) List(ctx context.Context, q cluster.Query) ([]cluster.Object, e
 	default:
 		return c.Server.List(ctx, q)
 	}
+}
+
+// Revisions returns those of a Rollout's ReplicaSets that are cached so far. It
+// never waits, so a handler of changes may call it.
+func (c *Caches) Revisions(rollout cluster.Object) (sets []*appsv1.ReplicaSet) {
+	if w := c.watched(cluster.ReplicaSet); w != nil {
+		for _, obj := range w.index.peek(group(byOwner, rollout.GetNamespace(), rollout.GetName())) {
+			sets = append(sets, obj.(*appsv1.ReplicaSet))
+		}
+	}
+	return sets
 }
 
 // watched returns nil for a kind that nothing has read.

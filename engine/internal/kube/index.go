@@ -36,7 +36,7 @@ const (
 func group(by, namespace, name string) string { return by + namespace + "/" + name }
 
 // put stores the item that stands for obj. It returns the object that it replaces.
-// Calls of put and remove must not overlap.
+// Calls of put and remove for one key must not overlap.
 func (x *index) put(item any, obj cluster.Object) cluster.Object {
 	key := ""
 	if i, ok := item.(*packed.Item); ok {
@@ -53,7 +53,7 @@ func (x *index) remove(obj cluster.Object) {
 
 func (x *index) set(key string, item any, groups []string) cluster.Object {
 	var were []string
-	before := objectIn(packed.Peek(x.items[key]))
+	before := objectIn(packed.Peek(x.item(key)))
 	if before != nil {
 		were = x.groupsOf(before)
 	}
@@ -78,15 +78,23 @@ func (x *index) set(key string, item any, groups []string) cluster.Object {
 	return before
 }
 
-func (x *index) get(namespace, name string) cluster.Object {
+func (x *index) item(key string) any {
 	x.mu.RLock()
-	item := x.items[toolscache.NewObjectName(namespace, name).String()]
-	x.mu.RUnlock()
-	return objectIn(packed.Use(item))
+	defer x.mu.RUnlock()
+	return x.items[key]
+}
+
+func (x *index) get(namespace, name string) cluster.Object {
+	return objectIn(packed.Use(x.item(toolscache.NewObjectName(namespace, name).String())))
 }
 
 // in returns the objects of some groups, as they were at one moment.
-func (x *index) in(groups ...string) []cluster.Object {
+func (x *index) in(groups ...string) []cluster.Object { return x.open(packed.Use, groups) }
+
+// peek is in, for objects that are not likely to be needed again soon.
+func (x *index) peek(groups ...string) []cluster.Object { return x.open(packed.Peek, groups) }
+
+func (x *index) open(unpack func(any) any, groups []string) []cluster.Object {
 	var items []any
 	x.mu.RLock()
 	for _, g := range groups {
@@ -97,7 +105,7 @@ func (x *index) in(groups ...string) []cluster.Object {
 	x.mu.RUnlock()
 	objs := make([]cluster.Object, len(items))
 	for i, item := range items {
-		objs[i] = objectIn(packed.Use(item))
+		objs[i] = objectIn(unpack(item))
 	}
 	return objs
 }
