@@ -25,6 +25,9 @@ const (
 	lanes, laneLength = 16, 1000
 	// eventTimeout frees a lane from a connection that has gone silent.
 	eventTimeout = time.Minute
+	// An event is tried again until it is so old. A refusal may concern only its
+	// namespace, and must not hold up the lane for long.
+	outagePatience, refusalPatience = 2 * time.Minute, 15 * time.Second
 	// maxDrain is how long events get on the way out.
 	maxDrain = 3 * time.Second
 )
@@ -32,8 +35,7 @@ const (
 var (
 	// By default an object gets 25 events and then one every five minutes, and ten
 	// of one reason are merged. One update can have more than that to say.
-	correlation = record.CorrelatorOptions{BurstSize: 500, QPS: 1, MaxEvents: 100, LRUCacheSize: 256}
-	// The tries span 0.25 + 0.5 + … + 64 s, which is about two minutes.
+	correlation  = record.CorrelatorOptions{BurstSize: 500, QPS: 1, MaxEvents: 100, LRUCacheSize: 256}
 	eventRetries = wait.Backoff{Duration: 250 * time.Millisecond, Factor: 2, Jitter: 0.1, Steps: 10}
 )
 
@@ -102,7 +104,7 @@ func (c *courier) deliver(ctx context.Context, e *corev1.Event) {
 		// The last write's error says more than that the tries have run out.
 		_ = wait.ExponentialBackoffWithContext(ctx, eventRetries, func(ctx context.Context) (bool, error) {
 			err = c.write(ctx, correlated.Event, correlated.Patch)
-			return !mayPass(err), nil
+			return time.Since(e.LastTimestamp.Time) >= patienceWith(err), nil
 		})
 	}
 	// An event exists already if a try that seemed to fail has landed.
@@ -125,12 +127,17 @@ func (c *courier) write(ctx context.Context, e *corev1.Event, patch []byte) erro
 	return err
 }
 
-// mayPass reports whether err is a failure that another try may not meet.
-func mayPass(err error) bool {
-	if refusal, ok := errors.AsType[*apierrors.StatusError](err); ok {
-		return refusal.Status().Code == http.StatusTooManyRequests || refusal.Status().Code >= http.StatusInternalServerError
+// patienceWith is zero for an outcome that another try would not change.
+func patienceWith(err error) time.Duration {
+	refusal, refused := errors.AsType[*apierrors.StatusError](err)
+	switch {
+	case err != nil && !refused:
+		return outagePatience
+	case refused && (refusal.Status().Code == http.StatusTooManyRequests || refusal.Status().Code >= http.StatusInternalServerError):
+		return refusalPatience
+	default:
+		return 0
 	}
-	return err != nil
 }
 
 func (c *courier) drop(e *corev1.Event, err error) {

@@ -97,6 +97,18 @@ func TestEventsOutlastPassingFaults(t *testing.T) {
 	}
 }
 
+func TestRefusedEventsDoNotHoldUpALaneForLong(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		server := &eventServer{answers: slices.Repeat([]error{apierrors.NewInternalError(errors.New("a webhook is down"))}, 100)}
+		c := server.receive("a", "b", "c", "d", "e")
+		time.Sleep(2 * refusalPatience)
+		began := time.Now()
+		if c.drain(); time.Since(began) > 0 || server.dropped != 5 {
+			t.Errorf("the lane was busy for another %v, and %d of 5 events were logged as dropped", time.Since(began), server.dropped)
+		}
+	})
+}
+
 func TestEventsGetAShortTimeOnTheWayOut(t *testing.T) {
 	for _, tt := range []struct {
 		messages []string
