@@ -54,7 +54,7 @@ func TestReadsPauseOnlyUnderRoutineLoad(t *testing.T) {
 				send := func(ctx context.Context) {
 					ctx, cancel := context.WithCancel(ctx)
 					context.AfterFunc(inFlight, cancel)
-					go client.RoundTrip((&http.Request{}).WithContext(ctx)) //nolint:bodyclose,errcheck // It never has an answer.
+					go client.RoundTrip((&http.Request{}).WithContext(ctx)) //nolint:errcheck // It never has an answer.
 				}
 				for range tt.requests {
 					send(t.Context())

@@ -160,7 +160,7 @@ func (e *encoder) dynamic(v reflect.Value) {
 // time encodes what the API's decoders make: whole seconds, in the local zone.
 func (e *encoder) time(v reflect.Value) {
 	t, _ := reflect.TypeAssert[time.Time](v)
-	if t != time.Unix(t.Unix(), 0) { //nolint:staticcheck // The same instant is not enough.
+	if t != time.Unix(t.Unix(), 0) { // The same instant is not enough.
 		e.keep(v)
 		return
 	}

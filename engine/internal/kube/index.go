@@ -38,7 +38,7 @@ func group(by, namespace, name string) string { return by + namespace + "/" + na
 // put stores the item that stands for obj. It returns the object that it replaces.
 // Calls of put and remove for one key must not overlap.
 func (x *index) put(item any, obj cluster.Object) cluster.Object {
-	key := ""
+	var key string
 	if i, ok := item.(*packed.Item); ok {
 		key = i.Key() // One copy will do.
 	} else {
