@@ -13,8 +13,9 @@ const tick = 10 * time.Millisecond
 
 // A usage is what a process has consumed. Sizes are in MiB.
 type usage struct {
-	cpu       time.Duration
-	rss, peak float64
+	// others is the CPU time of the rest of the machine, which shows its speed.
+	cpu, others time.Duration
+	rss, peak   float64
 	// mapped is the part of rss that is the program's own file.
 	mapped float64
 }
@@ -22,7 +23,8 @@ type usage struct {
 func usageOf(pid int) (usage, error) {
 	stat, err1 := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
 	status, err2 := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
-	if err := errors.Join(err1, err2); err != nil {
+	machine, err3 := os.ReadFile("/proc/stat")
+	if err := errors.Join(err1, err2, err3); err != nil {
 		return usage{}, err
 	}
 	// The name may hold spaces. The times are the 12th and 13th fields after it.
@@ -32,6 +34,11 @@ func usageOf(pid int) (usage, error) {
 		return usage{}, fmt.Errorf("reading the CPU time of process %d: %w", pid, err)
 	}
 	u := usage{cpu: time.Duration(user+system) * tick}
+	var nice, idle, waiting, interrupts, softInterrupts int64
+	if _, err := fmt.Sscanf(string(machine), "cpu %d %d %d %d %d %d %d", &user, &nice, &system, &idle, &waiting, &interrupts, &softInterrupts); err != nil {
+		return usage{}, fmt.Errorf("reading the machine's CPU time: %w", err)
+	}
+	u.others = time.Duration(user+nice+system+interrupts+softInterrupts)*tick - u.cpu
 	for name, size := range map[string]*float64{"VmRSS:": &u.rss, "VmHWM:": &u.peak, "RssFile:": &u.mapped} {
 		_, rest, _ := strings.Cut(string(status), name)
 		if _, err := fmt.Sscan(rest, size); err != nil {

@@ -88,6 +88,7 @@ func (r *rig) wave(ctx context.Context, n, version int, probes []string) error {
 	figure("All requests an update", "%.1f", perUpdate(func(apiproxy.Request) bool { return true }))
 	requests.print(n)
 	figure("CPU an update", "%.1f ms", (after.cpu-before.cpu).Seconds()*1000/float64(n))
+	figure("CPU of all else on the machine", "%.0f ms", (after.others-before.others).Seconds()*1000/float64(n))
 	figure("RSS", "%s", after.memory())
 	return errors.Join(r.checkReplicaSets(ctx, version), r.countEvents(ctx, n*version))
 }
