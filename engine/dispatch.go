@@ -20,6 +20,7 @@ import (
 	"github.com/sluice-rollouts/sluice/engine/internal/dryrun"
 	"github.com/sluice-rollouts/sluice/engine/internal/kube"
 	"github.com/sluice-rollouts/sluice/engine/internal/release"
+	"github.com/sluice-rollouts/sluice/internal/batch"
 	"github.com/sluice-rollouts/sluice/internal/lenient"
 )
 
@@ -143,6 +144,9 @@ func enqueue(q queue, priority int, names ...types.NamespacedName) {
 func wakeAt(at time.Time, priority int) reconcile.Result {
 	if at.IsZero() {
 		return reconcile.Result{}
+	}
+	if priority != urgent && time.Until(at) > 0 {
+		at = batch.NextBeat(at)
 	}
 	return reconcile.Result{RequeueAfter: max(time.Until(at), time.Millisecond), Priority: &priority}
 }

@@ -26,6 +26,10 @@ type hurryKey struct{}
 // Hurry returns a context whose requests are answered without waiting for a beat.
 func Hurry(ctx context.Context) context.Context { return context.WithValue(ctx, hurryKey{}, true) }
 
+// NextBeat returns the first beat after t. A timer that is set for it shares its
+// wake-up with the reads, and with other timers.
+func NextBeat(t time.Time) time.Time { return t.Add(beat - t.Sub(t.Truncate(beat))) }
+
 // Reads makes the clients that are built from config batch their reads.
 func Reads(config *rest.Config) {
 	l, dial := &load{eased: make(chan struct{})}, config.Dial
@@ -71,9 +75,8 @@ func (l *load) pause() {
 	if !batching {
 		return
 	}
-	now := time.Now()
 	select {
-	case <-time.After(now.Truncate(beat).Add(beat).Sub(now)):
+	case <-time.After(time.Until(NextBeat(time.Now()))):
 	case <-eased:
 	}
 }

@@ -123,6 +123,7 @@ func Run(ctx context.Context, config *rest.Config, log logr.Logger, opts Options
 		goruntime.MemProfileRate = 0 // Nobody could read the samples, which take 2 MiB.
 	}
 	go paceCollector(ctx)
+	go paceThreads(ctx)
 	go shedProgram(ctx, log)
 	if opts.NamespaceSelector != nil {
 		namespaces, err := shard.Follow(ctx, config, opts.NamespaceSelector)

@@ -2,6 +2,11 @@
 
 package controller
 
-import "errors"
+import (
+	"errors"
+	"time"
+)
 
 func unmapProgram() error { return errors.ErrUnsupported }
+
+func cpuTime() (used time.Duration, known bool) { return 0, false }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"syscall"
+	"time"
 )
 
 func unmapProgram() error {
@@ -19,4 +20,10 @@ func unmapProgram() error {
 		}
 	}
 	return nil
+}
+
+func cpuTime() (used time.Duration, known bool) {
+	var usage syscall.Rusage
+	err := syscall.Getrusage(syscall.RUSAGE_SELF, &usage)
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano()), err == nil
 }
