@@ -3,6 +3,8 @@ package lenient
 import (
 	"slices"
 
+	fastjson "github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/validation/field"
@@ -42,6 +44,13 @@ type List[T any, P object[T]] struct {
 	metav1.ListMeta `json:"metadata,omitempty"`
 
 	Items []T `json:"items"`
+}
+
+// UnmarshalJSON spares client-go's decoder a description of every type in T,
+// which it would keep for good and never use.
+func (l *List[T, P]) UnmarshalJSON(data []byte) error {
+	type plain List[T, P]
+	return fastjson.Unmarshal(data, (*plain)(l), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 }
 
 // DeepCopyObject implements runtime.Object.

@@ -1,7 +1,7 @@
 package observe
 
 import (
-	"maps"
+	"hash/maphash"
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -18,7 +18,7 @@ import (
 type digest struct {
 	known               bool
 	generation          int64
-	labels, annotations map[string]string
+	labels, annotations uint64
 	workload            workload
 
 	invalid     string
@@ -32,12 +32,11 @@ type digest struct {
 // refresh reports whether the spec has changed. rollout is stored, with its
 // workload filled in.
 func (d *digest) refresh(stored *lenient.Rollout, rollout *v1alpha1.Rollout, w workload) bool {
-	if d.known && d.generation == stored.Generation && d.workload == w &&
-		maps.Equal(d.labels, stored.Labels) && maps.Equal(d.annotations, stored.Annotations) {
-		d.labels, d.annotations = stored.Labels, stored.Annotations // Let the old object go.
+	labelled, annotated := fingerprint(stored.Labels), fingerprint(stored.Annotations)
+	if d.known && d.generation == stored.Generation && d.workload == w && d.labels == labelled && d.annotations == annotated {
 		return false
 	}
-	*d = digest{known: true, generation: stored.Generation, labels: stored.Labels, annotations: stored.Annotations, workload: w}
+	*d = digest{known: true, generation: stored.Generation, labels: labelled, annotations: annotated, workload: w}
 
 	if d.invalid = first(stored.Errors, stored.ValidateWorkloadRef()); d.invalid == "" {
 		d.invalid = w.problem
@@ -52,6 +51,16 @@ func (d *digest) refresh(stored *lenient.Rollout, rollout *v1alpha1.Rollout, w w
 		d.selector = selector
 	}
 	return true
+}
+
+var seed = maphash.MakeSeed()
+
+// fingerprint stands for a map, which would take more memory than its packed Rollout.
+func fingerprint(m map[string]string) (sum uint64) {
+	for key, value := range m {
+		sum += maphash.Comparable(seed, [...]string{key, value})
+	}
+	return sum
 }
 
 // stepHash keeps any spelling that Argo Rollouts may have stored, since it
