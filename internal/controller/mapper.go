@@ -1,11 +1,15 @@
 package controller
 
 import (
+	"context"
 	"net/http"
 	"sync"
+	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
 )
@@ -14,12 +18,23 @@ import (
 // requests, and the answer takes a search of every API group.
 type mapper struct {
 	meta.RESTMapper
-	found sync.Map // schema.GroupVersionKind → *meta.RESTMapping
+	found  sync.Map // schema.GroupVersionKind → *meta.RESTMapping
+	missed sync.Map // schema.GroupVersionKind → error
+	server rest.Interface
 }
+
+const discoveryTimeout = 10 * time.Second
 
 func newMapper(config *rest.Config, c *http.Client) (meta.RESTMapper, error) {
 	dynamic, err := apiutil.NewDynamicRESTMapper(config, c)
-	return &mapper{RESTMapper: dynamic}, err
+	if err != nil {
+		return nil, err
+	}
+	server, err := discovery.NewDiscoveryClientForConfigAndClient(config, c)
+	if err != nil {
+		return nil, err
+	}
+	return &mapper{RESTMapper: dynamic, server: server.RESTClient()}, nil
 }
 
 func (m *mapper) RESTMapping(kind schema.GroupKind, versions ...string) (*meta.RESTMapping, error) {
@@ -33,9 +48,22 @@ func (m *mapper) RESTMapping(kind schema.GroupKind, versions ...string) (*meta.R
 	if mapping, ok := m.found.Load(key); ok {
 		return mapping.(*meta.RESTMapping), nil
 	}
+	if err, ok := m.missed.Load(key); ok && m.lacksGroup(kind.Group) {
+		return nil, err.(error)
+	}
 	mapping, err := m.RESTMapper.RESTMapping(kind, versions...)
 	if err == nil {
 		m.found.Store(key, mapping)
+	} else if meta.IsNoMatchError(err) && kind.Group != "" {
+		m.missed.Store(key, err)
 	}
 	return mapping, err
+}
+
+// lacksGroup is one small request. A kind such as KEDA's may be looked for every
+// few seconds for good, and each search would fetch every group again.
+func (m *mapper) lacksGroup(group string) bool {
+	ctx, cancel := context.WithTimeout(context.Background(), discoveryTimeout)
+	defer cancel()
+	return apierrors.IsNotFound(m.server.Get().AbsPath("apis", group).Do(ctx).Error())
 }
