@@ -7,7 +7,9 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/ptr"
 
+	"github.com/sluice-rollouts/sluice/api/v1alpha1"
 	"github.com/sluice-rollouts/sluice/engine/internal/apply"
 	"github.com/sluice-rollouts/sluice/engine/internal/cluster"
 	"github.com/sluice-rollouts/sluice/engine/internal/model"
@@ -87,7 +89,12 @@ func (p *pass) write(ctx context.Context, a *apply.Applier, planned *model.Plan,
 	}
 
 	if planned.Commit && !writeStatus() {
-		// More pods for stable follow from no decision.
+		scaled := a.Observed.Revision(stored.StableRS).SizedFor != a.Observed.Replicas
+		if !scaled && leavesSizedStep(a.Observed.Rollout, &planned.Status) {
+			// Any growth is the next step's. The stored one would undo it, and so on for ever.
+			return failures, time.Time{}
+		}
+		// More pods for stable are safe whatever is stored.
 		actions = slices.DeleteFunc(slices.Clone(actions), func(action model.Action) bool {
 			set, ok := action.(model.SetRevision)
 			return !ok || set.Hash != stored.StableRS || set.Replicas <= a.Observed.Revision(set.Hash).Replicas
@@ -108,6 +115,13 @@ func (p *pass) write(ctx context.Context, a *apply.Applier, planned *model.Plan,
 	}
 	writeStatus()
 	return failures, time.Time{}
+}
+
+// leavesSizedStep reports whether planned goes on from a step that ends only once
+// the revisions have its sizes, as all but a pause do.
+func leavesSizedStep(stored *v1alpha1.Rollout, planned *v1alpha1.RolloutStatus) bool {
+	steps, from, to := stored.Spec.Steps(), ptr.Deref(stored.Status.CurrentStepIndex, -1), ptr.Deref(planned.CurrentStepIndex, -1)
+	return planned.CurrentPodHash == stored.Status.CurrentPodHash && 0 <= from && from < to && int(from) < len(steps) && steps[from].Pause == nil
 }
 
 // blind says in status that the Rollout cannot be observed, once that has lasted.

@@ -99,3 +99,15 @@ func TestMemoryAutoscalerDoesNotRatchetDuringACanary(t *testing.T) {
 	s.rests(paused, pods{"v1": 8, "v2": 6})
 	s.expect("the autoscaler was misled", *s.Rollout().Spec.Replicas > 8)
 }
+
+func TestStableFollowsAScaleWhileTheEndOfAStepCannotBeStored(t *testing.T) {
+	s := deployed(t, "replicas: 2"+canary(byHost+", steps: [{setWeight: 10}, {setWeight: 20}]"))
+	s.release("v2")
+	s.await("v2 has its pod", func() bool { return s.size("v2") == 1 })
+	s.Do(world.Act{Do: world.Deny, Name: "Rollout", For: 60 * second})
+	s.Wait(20 * time.Second)
+	s.scale(4)
+	s.Wait(20 * time.Second)
+	s.expect("stable has grown at the first step", s.size("v1") == 4 && *s.status().CurrentStepIndex == 0)
+	s.rests(healthy, pods{"v2": 4})
+}
