@@ -131,3 +131,9 @@ func TestARolloutThatBecomesUndecodableKeepsItsPods(t *testing.T) {
 	s.await(completed("v1"), revisions(1))
 	s.equal("the generation of the ReplicaSet", s.replicaSet("v1").Generation, generation)
 }
+
+func TestAServiceThatTheCacheLacksIsNotReportedMissing(t *testing.T) {
+	s := newScenario(t, lateWatch("services"))
+	s.deploy(istioCanary(1, weight(50)))
+	s.past().never(degraded())
+}

@@ -30,6 +30,11 @@ func (p *pass) run(ctx context.Context, rollout *lenient.Rollout) time.Time {
 	if err != nil {
 		return p.blind(ctx, rollout, err)
 	}
+	if observed.Invalid != "" && !p.live && rollout.Status.Condition(v1alpha1.ConditionInvalidSpec) == nil {
+		// What seems to be missing may have been applied together with the Rollout.
+		p.freshness.Doubt()
+		return p.Observer.Now()
+	}
 	observed.Refusal = p.trouble.refusal
 
 	now := p.Observer.Now()
