@@ -104,14 +104,10 @@ func (d *dispatcher) changed(change kube.Change) {
 		d.hurried.add(d.watchers.Of(change.Kind, change.After), time.Now())
 	}
 	// Both versions count: an owner or a mark may have been taken away.
-	for _, obj := range [...]cluster.Object{change.Before, change.After} {
-		if obj != nil {
-			for _, name := range d.watchers.Of(change.Kind, obj) {
-				enqueue(d.rollouts, d.hurried.priority(name, priority), name)
-			}
-			enqueue(d.experiments, priority, d.experimentWatchers.Of(change.Kind, obj)...)
-		}
+	for _, name := range d.watchers.Of(change.Kind, change.Before, change.After) {
+		enqueue(d.rollouts, d.hurried.priority(name, priority), name)
 	}
+	enqueue(d.experiments, priority, d.experimentWatchers.Of(change.Kind, change.Before, change.After)...)
 	if change.After != nil {
 		for _, name := range d.marks.Claimants(change.Kind, change.After) {
 			enqueue(d.releases, routine, types.NamespacedName{Namespace: change.After.GetNamespace(), Name: name})
@@ -137,7 +133,7 @@ func (d *dispatcher) unwatched(kind schema.GroupKind) {
 
 func enqueue(q queue, priority int, names ...types.NamespacedName) {
 	for _, name := range names {
-		q.AddWithOpts(priorityqueue.AddOpts{Priority: &priority}, reconcile.Request{NamespacedName: name})
+		q.AddWithOpts(priorityqueue.AddOpts{Priority: new(priority)}, reconcile.Request{NamespacedName: name})
 	}
 }
 

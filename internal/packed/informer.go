@@ -1,13 +1,11 @@
 package packed
 
 import (
-	"context"
 	"iter"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/util/wait"
 	toolscache "k8s.io/client-go/tools/cache"
 )
 
@@ -36,15 +34,6 @@ func (i *Informer) All() iter.Seq[any] {
 			}
 		}
 	}
-}
-
-// Run implements [toolscache.SharedInformer].
-func (i *Informer) Run(stop <-chan struct{}) { i.RunWithContext(wait.ContextForChannel(stop)) }
-
-// RunWithContext implements [toolscache.SharedInformer].
-func (i *Informer) RunWithContext(ctx context.Context) {
-	go wait.Until(i.shelf.turn, turnLength, ctx.Done())
-	i.SharedIndexInformer.RunWithContext(ctx)
 }
 
 // An ItemHandler is a handler that gets Items from an Informer, so that it can

@@ -1,7 +1,6 @@
 package packed
 
 import (
-	"cmp"
 	"reflect"
 	"sync"
 	"time"
@@ -9,11 +8,13 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 )
 
-// An object stays whole for one to two turns after it was last used. A turn ends
-// after turnLength, or early once turnSize objects have been used in it.
 const (
-	turnLength = 2 * time.Second
-	turnSize   = 2048
+	// An object stays whole for keptTurns after the turn in which it was last used.
+	// That is just over the usual settle time, after which a Rollout looks again.
+	keptTurns  = 7
+	turnLength = 500 * time.Millisecond
+	// A turn ends early once so many objects have been used in it.
+	turnSize = 512
 )
 
 // A shelf has those of one kind's objects that are whole.
@@ -23,12 +24,24 @@ type shelf struct {
 
 	mu       sync.Mutex
 	arrivals uint64
-	// The items used in this turn, and those last used in the one before, by key.
-	recent, older map[string]*Item
+	held     map[string]loan
+	// now counts the turns, and used the objects of this one.
+	now, used int
+	// ending ends the turn. It runs only while something is held.
+	ending *time.Timer
+}
+
+type loan struct {
+	item *Item
+	// turn is that of its last use.
+	turn int
 }
 
 func newShelf(kind runtime.Object) *shelf {
-	return &shelf{kind: reflect.TypeOf(kind).Elem(), recent: map[string]*Item{}}
+	s := &shelf{kind: reflect.TypeOf(kind).Elem(), held: map[string]loan{}}
+	s.ending = time.AfterFunc(time.Hour, s.turn)
+	s.ending.Stop()
+	return s
 }
 
 // admit packs a new item at once, unless its predecessor is in use. That one is
@@ -37,13 +50,9 @@ func (s *shelf) admit(item *Item) {
 	s.mu.Lock()
 	s.arrivals++
 	item.serial = s.arrivals
-	turn := s.recent
-	if turn[item.key] == nil {
-		turn = s.older
-	}
-	inUse := turn[item.key] != nil
+	last, inUse := s.held[item.key]
 	if inUse {
-		turn[item.key] = item
+		s.held[item.key] = loan{item, last.turn}
 	}
 	s.mu.Unlock()
 	if !inUse {
@@ -53,15 +62,23 @@ func (s *shelf) admit(item *Item) {
 
 func (s *shelf) use(item *Item) runtime.Object {
 	s.mu.Lock()
-	held := cmp.Or(s.recent[item.key], s.older[item.key])
-	// A reader may still get an item whose successor has arrived.
-	if held == nil || held.serial < item.serial {
-		held = item
+	if len(s.held) == 0 {
+		s.ending.Reset(turnLength)
 	}
-	delete(s.older, item.key)
-	s.recent[held.key] = held
-	obj := item.open(held == item)
-	full := len(s.recent) >= turnSize
+	last, inUse := s.held[item.key]
+	if !inUse || last.turn != s.now {
+		s.used++
+	}
+	// A reader may still get an item whose successor has arrived.
+	if !inUse || last.item.serial < item.serial {
+		last.item = item
+	}
+	s.held[item.key] = loan{last.item, s.now}
+	obj := item.open(last.item == item)
+	full := s.used == turnSize
+	if full {
+		s.used = 0
+	}
 	s.mu.Unlock()
 	if full {
 		s.turn()
@@ -70,9 +87,20 @@ func (s *shelf) use(item *Item) runtime.Object {
 }
 
 func (s *shelf) turn() {
+	var idle []*Item
 	s.mu.Lock()
-	idle := s.older
-	s.recent, s.older = map[string]*Item{}, s.recent
+	for key, l := range s.held {
+		if s.now-l.turn >= keptTurns {
+			idle = append(idle, l.item)
+			delete(s.held, key)
+		}
+	}
+	s.now, s.used = s.now+1, 0
+	if len(s.held) > 0 {
+		s.ending.Reset(turnLength)
+	} else {
+		s.held = map[string]loan{} // A map never shrinks.
+	}
 	s.mu.Unlock()
 	for _, item := range idle {
 		item.close()

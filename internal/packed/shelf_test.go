@@ -3,6 +3,8 @@ package packed
 import (
 	"strconv"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -27,30 +29,34 @@ func isWhole(i *Item) bool {
 }
 
 func TestAnObjectIsWholeOnlyWhileItIsUsed(t *testing.T) {
-	s := serviceSource()
-	item := s.arrive("app", "1")
-	for _, step := range []struct {
-		name  string
-		do    func()
-		whole bool
-	}{
-		{"its arrival", func() {}, false},
-		{"a peek", func() { Peek(item) }, false},
-		{"a use", func() { Use(item) }, true},
-		{"a turn", s.shelf.turn, true},
-		{"a use and a turn", func() { Use(item); s.shelf.turn() }, true},
-		{"a new version", func() { item = s.arrive("app", "2") }, true},
-		{"a second turn", s.shelf.turn, false},
-		{"a version that nobody waits for", func() { item = s.arrive("app", "3") }, false},
-	} {
-		step.do()
-		if isWhole(item) != step.whole {
-			t.Fatalf("after %s, whole = %t", step.name, !step.whole)
+	synctest.Test(t, func(t *testing.T) {
+		s := serviceSource()
+		item := s.arrive("app", "1")
+		for _, step := range []struct {
+			name  string
+			do    func()
+			whole bool
+		}{
+			{"its arrival", func() {}, false},
+			{"a peek", func() { Peek(item) }, false},
+			{"a use", func() { Use(item) }, true},
+			{"a settle time", func() { time.Sleep(3400 * time.Millisecond) }, true},
+			{"a use and another", func() { Use(item); time.Sleep(3400 * time.Millisecond) }, true},
+			{"a new version", func() { item = s.arrive("app", "2") }, true},
+			{"a second more", func() { time.Sleep(time.Second) }, false},
+			{"a version that nobody waits for", func() { item = s.arrive("app", "3") }, false},
+			{"a use after a rest", func() { time.Sleep(time.Minute); Use(item) }, true},
+			{"another rest", func() { time.Sleep(4100 * time.Millisecond) }, false},
+		} {
+			step.do()
+			if isWhole(item) != step.whole {
+				t.Fatalf("after %s, whole = %t", step.name, !step.whole)
+			}
+			if got := Peek(item).(*corev1.Service); got.Name != "app" || got.ResourceVersion != item.Version() {
+				t.Fatalf("after %s, version %s opens as %+v", step.name, item.Version(), got)
+			}
 		}
-		if got := Peek(item).(*corev1.Service); got.Name != "app" || got.ResourceVersion != item.Version() {
-			t.Fatalf("after %s, version %s opens as %+v", step.name, item.Version(), got)
-		}
-	}
+	})
 }
 
 func TestALateReaderDoesNotLeaveAnObjectWholeForGood(t *testing.T) {
@@ -61,8 +67,9 @@ func TestALateReaderDoesNotLeaveAnObjectWholeForGood(t *testing.T) {
 	if got := Use(old).(*corev1.Service).ResourceVersion; got != "1" {
 		t.Errorf("version 1 opens as version %s", got)
 	}
-	s.shelf.turn()
-	s.shelf.turn()
+	for range keptTurns + 1 {
+		s.shelf.turn()
+	}
 	if isWhole(current) {
 		t.Error("the current version is still whole")
 	}
@@ -70,7 +77,7 @@ func TestALateReaderDoesNotLeaveAnObjectWholeForGood(t *testing.T) {
 
 func TestUsingEverythingDoesNotUnpackEverything(t *testing.T) {
 	s := serviceSource()
-	items := make([]*Item, 5*turnSize)
+	items := make([]*Item, 10_000)
 	for i := range items {
 		items[i] = s.arrive(strconv.Itoa(i), "1")
 		Use(items[i])
@@ -81,7 +88,7 @@ func TestUsingEverythingDoesNotUnpackEverything(t *testing.T) {
 			whole++
 		}
 	}
-	if whole > 2*turnSize {
-		t.Errorf("%d of %d objects are whole, want at most %d", whole, len(items), 2*turnSize)
+	if whole > 4096 {
+		t.Errorf("%d of %d objects are whole, want at most 4096", whole, len(items))
 	}
 }

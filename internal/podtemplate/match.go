@@ -71,6 +71,10 @@ func isOlder(a, b *appsv1.ReplicaSet) bool {
 // Equal reports whether rs makes the same pods as template, whatever its hash.
 // It overlooks the API server's defaults and what a controller adds.
 func Equal(template *corev1.PodTemplateSpec, rs *appsv1.ReplicaSet) bool {
+	// Most revisions differ in an image, which takes no copies to tell.
+	if !slices.EqualFunc(template.Spec.Containers, rs.Spec.Template.Spec.Containers, sameImage) {
+		return false
+	}
 	// Role metadata may overwrite the template's own values, so its keys are
 	// left out on both sides.
 	role := recorded(rs, v1alpha1.AnnotationEphemeralMetadata)
@@ -79,6 +83,8 @@ func Equal(template *corev1.PodTemplateSpec, rs *appsv1.ReplicaSet) bool {
 	setDefaults(&got.Spec)
 	return equality.Semantic.DeepEqual(want, got)
 }
+
+func sameImage(a, b corev1.Container) bool { return a.Image == b.Image }
 
 // Of returns the template that rs was made from, with the API server's
 // defaults but without the hash, role metadata or anti-affinity term that a

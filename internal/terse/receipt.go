@@ -2,16 +2,13 @@ package terse
 
 import (
 	"bytes"
-	"context"
 	"errors"
 	"fmt"
-	"sync"
 
 	"github.com/go-json-experiment/json"
 	"google.golang.org/protobuf/encoding/protowire"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/rest"
 )
 
 // A Receipt tells which version of an object the API server holds.
@@ -39,23 +36,6 @@ const (
 	metaResourceVersion protowire.Number = 6
 	metaGeneration      protowire.Number = 7
 )
-
-var buffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
-
-func send(ctx context.Context, request *rest.Request) (Receipt, error) {
-	body, err := request.Stream(ctx)
-	if err != nil {
-		return Receipt{}, err
-	}
-	defer body.Close()
-	reply := buffers.Get().(*bytes.Buffer)
-	defer buffers.Put(reply)
-	reply.Reset()
-	if _, err := reply.ReadFrom(body); err != nil {
-		return Receipt{}, fmt.Errorf("reading the API server's reply: %w", err)
-	}
-	return receiptIn(reply.Bytes())
-}
 
 func receiptIn(reply []byte) (Receipt, error) {
 	var object struct {

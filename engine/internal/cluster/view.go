@@ -3,6 +3,7 @@ package cluster
 import (
 	"context"
 	"slices"
+	"sync"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -40,10 +41,23 @@ type Version struct {
 	ResourceVersion string
 }
 
+// views spares most passes the making of their lists.
+var views = sync.Pool{New: func() any { return new(View) }}
+
 // NewView starts a view. It calls watch with each key before it reads it.
 func NewView(r Reader, w Writer, watch func(Key)) *View {
-	const usual = 12
-	return &View{reader: r, writer: w, watch: watch, seen: make([]entry, 0, usual), watched: make([]Key, 0, usual)}
+	v := views.Get().(*View)
+	v.reader, v.writer, v.watch = r, w, watch
+	return v
+}
+
+// Recycle gives a view's memory to a later one. Neither it nor what Watched
+// returned may be used afterwards.
+func (v *View) Recycle() {
+	clear(v.seen)
+	clear(v.watched)
+	*v = View{seen: v.seen[:0], watched: v.watched[:0]}
+	views.Put(v)
 }
 
 // Get implements [Reader].

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"hash/maphash"
 	"slices"
+	"strings"
 	"sync"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -84,11 +85,23 @@ func (w *Watchers) Keep(rollout types.NamespacedName, keys []Key) {
 	}
 }
 
-// Of returns the Rollouts that a change to obj concerns: itself, its owner and
-// its readers. One may be listed twice.
-func (w *Watchers) Of(kind schema.GroupKind, obj metav1.Object) []types.NamespacedName {
-	key := KeyOf(kind, obj)
+// Of returns the Rollouts that a change to an object concerns: itself, its owner
+// and its readers. Any of its versions may be nil.
+func (w *Watchers) Of(kind schema.GroupKind, versions ...Object) []types.NamespacedName {
 	var woken []types.NamespacedName
+	for _, obj := range versions {
+		if obj != nil {
+			woken = w.appendConcerned(woken, kind, obj)
+		}
+	}
+	slices.SortFunc(woken, func(a, b types.NamespacedName) int {
+		return cmp.Or(strings.Compare(a.Namespace, b.Namespace), strings.Compare(a.Name, b.Name))
+	})
+	return slices.Compact(woken)
+}
+
+func (w *Watchers) appendConcerned(woken []types.NamespacedName, kind schema.GroupKind, obj Object) []types.NamespacedName {
+	key := KeyOf(kind, obj)
 	root := cmp.Or(w.Root, Rollout)
 	if kind == root {
 		woken = append(woken, key.NamespacedName())

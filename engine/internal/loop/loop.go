@@ -79,6 +79,7 @@ func (l *Loop) Pass(ctx context.Context, name types.NamespacedName) time.Time {
 		reader = cluster.CachedAutoscalers{Reader: l.Live, Cache: l.Cache}
 	}
 	p.view = cluster.NewView(reader, l.Writer, func(key cluster.Key) { l.Watchers.Add(name, key) })
+	defer p.view.Recycle()
 
 	key := cluster.Key{Kind: cluster.Rollout, Namespace: name.Namespace, Name: name.Name}
 	rollout, err := cluster.Get[*lenient.Rollout](ctx, p.view, key)
