@@ -98,7 +98,7 @@ func Setup(mgr manager.Manager, opts Options) error {
 	d.arrivals = &arrivals{cache: d.caches, byNamespace: opts.Shard != nil}
 	rollouts := &loop.Loop{
 		Cache: confine(d.caches, opts.Shard), Live: confine(server, opts.Shard), Writer: writer, Watchers: d.watchers,
-		InstanceID: opts.InstanceID, Arrived: d.arrivals.includes, Current: d.caches.Current, Hurried: d.hurried.has,
+		InstanceID: opts.InstanceID, Arrived: d.arrivals.includes, Current: d.caches.Current,
 		Observer: observe.Observer{Routers: opts.Routers, Settle: opts.RouteSettle, Now: time.Now},
 		Plan:     plan.Next,
 		Guard:    guard.Check,

@@ -26,6 +26,9 @@ type hurryKey struct{}
 // Hurry returns a context whose requests are answered without waiting for a beat.
 func Hurry(ctx context.Context) context.Context { return context.WithValue(ctx, hurryKey{}, true) }
 
+// Hurried reports whether ctx comes from [Hurry].
+func Hurried(ctx context.Context) bool { return ctx.Value(hurryKey{}) != nil }
+
 // NextBeat returns the first beat after t. A timer that is set for it shares its
 // wake-up with the reads, and with other timers.
 func NextBeat(t time.Time) time.Time { return t.Add(beat - t.Sub(t.Truncate(beat))) }
@@ -87,7 +90,7 @@ type transport struct {
 }
 
 func (t transport) RoundTrip(r *http.Request) (*http.Response, error) {
-	hurried := r.Context().Value(hurryKey{}) != nil
+	hurried := Hurried(r.Context())
 	t.load.add(1, hurried)
 	defer t.load.add(-1, hurried)
 	return t.next.RoundTrip(r)

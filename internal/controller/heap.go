@@ -6,6 +6,8 @@ import (
 	"runtime/debug"
 	"runtime/metrics"
 	"time"
+
+	"k8s.io/apimachinery/pkg/util/wait"
 )
 
 const (
@@ -23,20 +25,14 @@ func paceCollector(ctx context.Context) {
 		return
 	}
 	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
-	ticker := time.NewTicker(time.Second)
-	defer ticker.Stop()
-	for percent := maxGCPercent; ; {
-		select {
-		case <-ctx.Done():
-			return
-		case <-ticker.C:
-		}
+	percent := maxGCPercent
+	wait.UntilWithContext(ctx, func(context.Context) {
 		metrics.Read(live)
 		if next := gcPercent(live[0].Value.Uint64()); next != percent {
 			percent = next
 			debug.SetGCPercent(percent)
 		}
-	}
+	}, time.Second)
 }
 
 func gcPercent(live uint64) int {

@@ -20,7 +20,7 @@ type Watchers struct {
 	Root schema.GroupKind
 
 	mu      sync.Mutex
-	readers map[fingerprint][]*watcher
+	readers readers
 	byName  map[types.NamespacedName]*watcher
 }
 
@@ -46,7 +46,7 @@ func (w *Watchers) Add(rollout types.NamespacedName, key Key) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.byName == nil {
-		w.readers, w.byName = map[fingerprint][]*watcher{}, map[types.NamespacedName]*watcher{}
+		w.byName = map[types.NamespacedName]*watcher{}
 	}
 	reader := w.byName[rollout]
 	if reader == nil {
@@ -54,15 +54,16 @@ func (w *Watchers) Add(rollout types.NamespacedName, key Key) {
 		w.byName[rollout] = reader
 	}
 	if !slices.Contains(reader.reads, read) {
-		reader.reads, w.readers[read] = append(reader.reads, read), append(w.readers[read], reader)
+		reader.reads = append(reader.reads, read)
+		w.readers.add(read, reader)
 	}
 }
 
 // Keep forgets all of rollout's keys but those given.
 func (w *Watchers) Keep(rollout types.NamespacedName, keys []Key) {
-	kept := make([]fingerprint, len(keys))
-	for i, key := range keys {
-		kept[i] = fingerprintOf(key)
+	kept := make([]fingerprint, 0, 32) // Few enough to stay on the stack.
+	for _, key := range keys {
+		kept = append(kept, fingerprintOf(key))
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -74,10 +75,7 @@ func (w *Watchers) Keep(rollout types.NamespacedName, keys []Key) {
 		if slices.Contains(kept, read) {
 			return false
 		}
-		w.readers[read] = slices.DeleteFunc(w.readers[read], func(other *watcher) bool { return other == reader })
-		if len(w.readers[read]) == 0 {
-			delete(w.readers, read)
-		}
+		w.readers.remove(read, reader)
 		return true
 	})
 	if len(reader.reads) == 0 {
@@ -111,11 +109,11 @@ func (w *Watchers) appendConcerned(woken []types.NamespacedName, kind schema.Gro
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	woken = appendNames(woken, w.readers[fingerprintOf(key)])
+	woken = w.appendReaders(woken, fingerprintOf(key))
 	if target := ScaleTarget(obj); target != "" {
-		woken = appendNames(woken, w.readers[fingerprintOf(targetKey(kind, key.Namespace, target))])
+		woken = w.appendReaders(woken, fingerprintOf(targetKey(kind, key.Namespace, target)))
 	}
-	return appendNames(woken, w.readers[fingerprintOf(Key{Kind: kind, Namespace: key.Namespace})])
+	return w.appendReaders(woken, fingerprintOf(Key{Kind: kind, Namespace: key.Namespace}))
 }
 
 // OfKind returns the Rollouts that read any object of a kind.
@@ -124,17 +122,17 @@ func (w *Watchers) OfKind(kind schema.GroupKind) []types.NamespacedName {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	var woken []types.NamespacedName
-	for read, readers := range w.readers {
-		if read.kind == wanted {
-			woken = appendNames(woken, readers)
+	for name, reader := range w.byName {
+		if slices.ContainsFunc(reader.reads, func(read fingerprint) bool { return read.kind == wanted }) {
+			woken = append(woken, name)
 		}
 	}
 	return woken
 }
 
-func appendNames(names []types.NamespacedName, watchers []*watcher) []types.NamespacedName {
-	for _, w := range watchers {
-		names = append(names, w.name)
+func (w *Watchers) appendReaders(names []types.NamespacedName, read fingerprint) []types.NamespacedName {
+	for reader := range w.readers.of(read) {
+		names = append(names, reader.name)
 	}
 	return names
 }

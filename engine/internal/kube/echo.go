@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/sluice-rollouts/sluice/engine/internal/cluster"
+	"github.com/sluice-rollouts/sluice/internal/batch"
 )
 
 const (
@@ -120,8 +121,12 @@ func (e *echoes) check(since time.Time) (complete bool, news <-chan struct{}) {
 }
 
 // Current returns the keys of those versions that the caches show, within a short
-// wait, to be current at some moment after the call began.
+// wait, to be current at some moment after the call began. A hurried caller gets
+// none, since the server answers sooner.
 func (c *Caches) Current(ctx context.Context, versions []cluster.Version) (keys []cluster.Key) {
+	if batch.Hurried(ctx) {
+		return nil
+	}
 	since := time.Now()
 	ctx, cancel := context.WithTimeout(ctx, echoPatience)
 	defer cancel()

@@ -35,8 +35,6 @@ type Loop struct {
 	// Current, if set, may spare live reads: it returns the keys of those versions
 	// that it finds current, as a read begun now would.
 	Current func(context.Context, []cluster.Version) []cluster.Key
-	// Hurried goes with Current, and tells the Rollouts that must not wait for it.
-	Hurried func(types.NamespacedName) bool
 
 	Observer observe.Observer
 	Plan     func(*model.Snapshot, time.Time) model.Plan
@@ -63,6 +61,8 @@ type memory struct {
 	observed  observe.Memory
 	trouble   trouble
 	held      hold
+	// provedInvalid means that a live read found the spec invalid, and it has been since.
+	provedInvalid bool
 }
 
 // Pass reconciles a Rollout once. It returns when to do so again if no watch

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/utils/ptr"
 
 	"github.com/sluice-rollouts/sluice/api/v1alpha1"
 	"github.com/sluice-rollouts/sluice/engine/internal/apply"
@@ -30,7 +29,8 @@ func (p *pass) run(ctx context.Context, rollout *lenient.Rollout) time.Time {
 	if err != nil {
 		return p.blind(ctx, rollout, err)
 	}
-	if observed.Invalid != "" && !p.live && rollout.Status.Condition(v1alpha1.ConditionInvalidSpec) == nil {
+	p.provedInvalid = observed.Invalid != "" && (p.provedInvalid || p.live)
+	if observed.Invalid != "" && !p.provedInvalid && rollout.Status.Condition(v1alpha1.ConditionInvalidSpec) == nil {
 		// What seems to be missing may have been applied together with the Rollout.
 		p.freshness.Doubt()
 		return p.Observer.Now()
@@ -44,19 +44,12 @@ func (p *pass) run(ctx context.Context, rollout *lenient.Rollout) time.Time {
 		p.Reporter.Veto(observed.Rollout, veto)
 	}
 
-	subject := rollout
-	if observed.Rollout != &rollout.Rollout { // A notification may show its workload's template.
-		subject = &lenient.Rollout{Rollout: *observed.Rollout}
-	}
 	applier := &apply.Applier{
-		View: p.view, Observed: observed, Memory: &p.observed, Status: &planned.Status,
-		Record: func(e model.Event) { p.Reporter.Event(subject, e) },
+		View: p.view, Observed: observed, Memory: &p.observed, Status: &planned.Status, Current: p.Current,
+		Record: func(e model.Event) { p.Reporter.Event(subject(rollout, observed.Rollout), e) },
 	}
 	if !p.live {
 		applier.Live = p.Live
-	}
-	if p.Current != nil && !p.Hurried(p.name) {
-		applier.Current = p.Current
 	}
 	failures, statusDue := p.write(ctx, applier, &planned, actions)
 	if p.live {
@@ -95,7 +88,7 @@ func (p *pass) write(ctx context.Context, a *apply.Applier, planned *model.Plan,
 
 	if planned.Commit && !writeStatus() {
 		scaled := a.Observed.Revision(stored.StableRS).SizedFor != a.Observed.Replicas
-		if !scaled && leavesSizedStep(a.Observed.Rollout, &planned.Status) {
+		if !scaled && planned.LeavesSizedStep {
 			// Any growth is the next step's. The stored one would undo it, and so on for ever.
 			return failures, time.Time{}
 		}
@@ -122,11 +115,13 @@ func (p *pass) write(ctx context.Context, a *apply.Applier, planned *model.Plan,
 	return failures, time.Time{}
 }
 
-// leavesSizedStep reports whether planned goes on from a step that ends only once
-// the revisions have its sizes, as all but a pause do.
-func leavesSizedStep(stored *v1alpha1.Rollout, planned *v1alpha1.RolloutStatus) bool {
-	steps, from, to := stored.Spec.Steps(), ptr.Deref(stored.Status.CurrentStepIndex, -1), ptr.Deref(planned.CurrentStepIndex, -1)
-	return planned.CurrentPodHash == stored.Status.CurrentPodHash && 0 <= from && from < to && int(from) < len(steps) && steps[from].Pause == nil
+// subject returns what an event is about. A notification may show the template
+// that a Rollout has from its workload.
+func subject(stored *lenient.Rollout, resolved *v1alpha1.Rollout) *lenient.Rollout {
+	if resolved == &stored.Rollout {
+		return stored
+	}
+	return &lenient.Rollout{Rollout: *resolved}
 }
 
 // blind says in status that the Rollout cannot be observed, once that has lasted.

@@ -14,6 +14,9 @@ type Plan struct {
 	// Commit means that Status holds a new decision, which has to be stored
 	// before any action that follows from it.
 	Commit bool
+	// LeavesSizedStep means that Status goes on from a step which sets the
+	// revisions' sizes, so that the stored status calls for others than Actions do.
+	LeavesSizedStep bool
 	// Events are due once Status is stored.
 	Events []Event
 	// Actions are in order, and every prefix of them is safe.

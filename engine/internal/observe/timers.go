@@ -81,10 +81,10 @@ func (t *timers) update(s *model.Snapshot, now time.Time, settle time.Duration) 
 	routing.Settle, routing.WeightsChangedAt = settle, t.routesAt
 	routing.SettlesAt = t.routesAt.Add(settle)
 
-	selectors := make([]selectorTimer, len(routing.Backends))
+	selectors := make([]selectorTimer, 0, 4) // Few enough to stay on the stack.
 	for i := range routing.Backends {
 		backend := &routing.Backends[i]
-		selectors[i] = selectorTimer{backend.Router, backend.Name, backend.Hash, now}
+		selectors = append(selectors, selectorTimer{backend.Router, backend.Name, backend.Hash, now})
 		if j := slices.IndexFunc(t.selectors, selectors[i].sameAs); j >= 0 {
 			selectors[i] = t.selectors[j]
 		} else {
@@ -94,7 +94,7 @@ func (t *timers) update(s *model.Snapshot, now time.Time, settle time.Duration) 
 			routing.SettlesAt = backend.SettlesAt
 		}
 	}
-	t.selectors = selectors
+	t.selectors = append(t.selectors[:0], selectors...)
 }
 
 func (a selectorTimer) sameAs(b selectorTimer) bool {

@@ -2,8 +2,11 @@ package observe
 
 import (
 	"context"
+	"hash/maphash"
 	"slices"
 	"time"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/sluice-rollouts/sluice/engine/internal/cluster"
 )
@@ -19,35 +22,35 @@ type unseenChanges struct {
 	quietUntil time.Time
 }
 
+// A routeVersion has hashes, since every Rollout keeps several for good.
 type routeVersion struct {
-	key             cluster.Key
-	resourceVersion string
-	generation      int64
+	key, resourceVersion uint64
+	generation           int64
 }
 
 // suspect reports whether the timers should start again. longest is the longest
 // wait that depends on them.
 func (u *unseenChanges) suspect(ctx context.Context, view *cluster.View, keys []cluster.Key, now time.Time, longest time.Duration) bool {
-	versions := make([]routeVersion, 0, len(keys))
+	versions, hidden := make([]routeVersion, 0, 8), false // Few enough to stay on the stack.
 	for _, key := range keys {
 		// The view has it already.
 		if obj, err := view.Get(ctx, key); err == nil && obj != nil {
-			versions = append(versions, routeVersion{key, obj.GetResourceVersion(), obj.GetGeneration()})
+			is := routeVersion{maphash.Comparable(seed, key), maphash.String(seed, obj.GetResourceVersion()), obj.GetGeneration()}
+			hidden = hidden || slices.ContainsFunc(u.versions, func(was routeVersion) bool { return mayHideChange(key.Kind, was, is) })
+			versions = append(versions, is)
 		}
 	}
-	suspect := !u.ours && now.After(u.quietUntil) && slices.ContainsFunc(versions, func(is routeVersion) bool {
-		return slices.ContainsFunc(u.versions, is.mayHideChangeSince)
-	})
-	if u.versions, u.ours = versions, false; suspect {
+	suspect := hidden && !u.ours && now.After(u.quietUntil)
+	if u.versions, u.ours = append(u.versions[:0], versions...), false; suspect {
 		u.quietUntil = now.Add(longest)
 	}
 	return suspect
 }
 
-func (is routeVersion) mayHideChangeSince(was routeVersion) bool {
+func mayHideChange(kind schema.GroupKind, was, is routeVersion) bool {
 	if is.resourceVersion == was.resourceVersion || is.key != was.key {
 		return false
 	}
 	// No generation counts a Service's selector, or an Ingress's annotations.
-	return is.key.Kind == cluster.Service || is.key.Kind.Kind == "Ingress" || is.generation > was.generation+1
+	return kind == cluster.Service || kind.Kind == "Ingress" || is.generation > was.generation+1
 }

@@ -42,6 +42,8 @@ func Next(s *model.Snapshot, now time.Time) model.Plan {
 		Actions: actions,
 		Wait:    st.waits.foremost,
 		WakeAt:  st.waits.wakeAt,
+
+		LeavesSizedStep: st.leavesSizedStep(),
 	}
 }
 

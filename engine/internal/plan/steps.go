@@ -50,6 +50,14 @@ func (st *state) finishStep(step *v1alpha1.CanaryStep) bool {
 	return reached && !st.frozen()
 }
 
+// leavesSizedStep reports whether the plan goes on from a stored step that ends
+// only once the revisions have its sizes, as all but a pause do.
+func (st *state) leavesSizedStep() bool {
+	stored := &st.Rollout.Status
+	steps, from, to := st.Rollout.Spec.Steps(), ptr.Deref(stored.CurrentStepIndex, -1), ptr.Deref(st.status.CurrentStepIndex, -1)
+	return st.status.CurrentPodHash == stored.CurrentPodHash && 0 <= from && from < to && int(from) < len(steps) && steps[from].Pause == nil
+}
+
 func (st *state) completeStep() {
 	st.event("RolloutStepCompleted", "Rollout step %d/%d completed (%s)", st.step()+1, st.stepCount(), describeStep(&st.steps()[st.step()]))
 	st.enterStep(st.step() + 1)
