@@ -70,7 +70,7 @@ func (i *Item) GetObjectKind() schema.ObjectKind { return schema.EmptyObjectKind
 func (i *Item) DeepCopyObject() runtime.Object { return i }
 
 // Use returns the object that an item stands for, and keeps it whole for the
-// next few seconds. Anything but an Item stands for itself.
+// next second or so. Anything but an Item stands for itself.
 func Use(item any) any {
 	if i, ok := item.(*Item); ok {
 		return i.shelf.use(i)

@@ -10,8 +10,9 @@ import (
 
 const (
 	// An object stays whole for keptTurns after the turn in which it was last used.
-	// That is just over the usual settle time, after which a Rollout looks again.
-	keptTurns  = 7
+	// That covers the passes that follow a write. To keep it through a settle time
+	// too takes 3 MiB more in a wave, and saves under a twentieth of the CPU.
+	keptTurns  = 2
 	turnLength = 500 * time.Millisecond
 	// A turn ends early once so many objects have been used in it.
 	turnSize = 512

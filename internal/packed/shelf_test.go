@@ -40,13 +40,13 @@ func TestAnObjectIsWholeOnlyWhileItIsUsed(t *testing.T) {
 			{"its arrival", func() {}, false},
 			{"a peek", func() { Peek(item) }, false},
 			{"a use", func() { Use(item) }, true},
-			{"a settle time", func() { time.Sleep(3400 * time.Millisecond) }, true},
-			{"a use and another", func() { Use(item); time.Sleep(3400 * time.Millisecond) }, true},
+			{"the passes after a write", func() { time.Sleep(900 * time.Millisecond) }, true},
+			{"a use and another", func() { Use(item); time.Sleep(900 * time.Millisecond) }, true},
 			{"a new version", func() { item = s.arrive("app", "2") }, true},
 			{"a second more", func() { time.Sleep(time.Second) }, false},
 			{"a version that nobody waits for", func() { item = s.arrive("app", "3") }, false},
 			{"a use after a rest", func() { time.Sleep(time.Minute); Use(item) }, true},
-			{"another rest", func() { time.Sleep(4100 * time.Millisecond) }, false},
+			{"another rest", func() { time.Sleep(1600 * time.Millisecond) }, false},
 		} {
 			step.do()
 			if isWhole(item) != step.whole {
