@@ -2,11 +2,11 @@ package terse
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"net/http"
 	"net/url"
 	"strings"
-	"sync"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -32,12 +32,11 @@ type endpoint struct {
 	format  string
 	encoder runtime.Encoder
 
-	agent   string
-	headers sync.Map // Content type → http.Header, which no transport may modify.
+	agent string
 
 	// limiter is nil if the client has no limit.
-	limiter   flowcontrol.RateLimiter
-	transport http.RoundTripper
+	limiter flowcontrol.RateLimiter
+	http    *http.Client
 	// clientOn returns client-go's client for the kind, on another transport.
 	clientOn func(http.RoundTripper) (rest.Interface, error)
 }
@@ -49,17 +48,19 @@ func newEndpoint(c Connection, codecs serializer.CodecFactory, kind schema.Group
 	}
 	e := &endpoint{
 		resource: mapping.Resource.Resource, namespaced: mapping.Scope.Name() == meta.RESTScopeNameNamespace,
-		format:    runtime.ContentTypeJSON,
-		agent:     cmp.Or(c.GetConfig().UserAgent, rest.DefaultKubernetesUserAgent()),
-		transport: cmp.Or(c.GetHTTPClient().Transport, http.DefaultTransport),
+		format: runtime.ContentTypeJSON,
+		agent:  cmp.Or(c.GetConfig().UserAgent, rest.DefaultKubernetesUserAgent()),
+		http:   c.GetHTTPClient(),
 		clientOn: func(t http.RoundTripper) (rest.Interface, error) {
-			return apiutil.RESTClientForGVK(kind, false, false, c.GetConfig(), codecs, &http.Client{Transport: t})
+			on := *c.GetHTTPClient()
+			on.Transport = t
+			return apiutil.RESTClientForGVK(kind, false, false, c.GetConfig(), codecs, &on)
 		},
 	}
 	if clientgoscheme.Scheme.Recognizes(kind) {
 		e.format = runtime.ContentTypeProtobuf
 	}
-	client, err := e.clientOn(e.transport)
+	client, err := e.clientOn(e.http.Transport)
 	if err == nil {
 		e.base, e.limiter = client.Get().URL(), client.GetRateLimiter()
 		e.encoder, err = runtime.NewClientNegotiator(codecs.WithoutConversion(), kind.GroupVersion()).Encoder(e.format, nil)
@@ -97,15 +98,24 @@ func (e *endpoint) path(r *request) (string, error) {
 	return strings.Join(segments, "/"), nil
 }
 
+// header returns a new map each time, since client-go's transport for exec
+// plugins writes its token into the one that it is given.
 func (e *endpoint) header(format string) http.Header {
-	if known, ok := e.headers.Load(format); ok {
-		return known.(http.Header)
-	}
 	// The transport would copy each request to add the agent.
 	header := http.Header{"Accept": {accept}, "User-Agent": {e.agent}}
 	if format != "" {
-		header.Set("Content-Type", format)
+		header["Content-Type"] = []string{format}
 	}
-	e.headers.Store(format, header)
 	return header
+}
+
+// throttle waits for the client's rate limit, if it has one.
+func (e *endpoint) throttle(ctx context.Context) error {
+	if e.limiter == nil {
+		return nil
+	}
+	if err := e.limiter.Wait(ctx); err != nil {
+		return fmt.Errorf("waiting for the client's rate limit: %w", err)
+	}
+	return nil
 }

@@ -2,7 +2,9 @@ package terse
 
 import (
 	"bytes"
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -38,26 +40,27 @@ func (e *endpoint) send(ctx context.Context, r request) (Receipt, error) {
 	return receiptIn(reply.Bytes())
 }
 
-// exchange goes straight to the transport, since client-go's way of building a
+// exchange goes straight to the HTTP client, since client-go's way of building a
 // request costs more than sending it. Any outcome but a plain success is handed
 // to client-go as if it had sent the request, to retry, warn or make an error of.
 func (e *endpoint) exchange(ctx context.Context, r *request) (io.ReadCloser, error) {
 	path, err := e.path(r)
+	if err == nil {
+		err = e.throttle(ctx)
+	}
 	if err != nil {
 		return nil, err
 	}
-	if e.limiter != nil {
-		if err := e.limiter.Wait(ctx); err != nil {
-			return nil, fmt.Errorf("waiting for the client's rate limit: %w", err)
-		}
-	}
-	response, err := e.transport.RoundTrip(e.build(ctx, r, path))
+	response, err := e.http.Do(e.build(ctx, r, path))
 	if err == nil && response.StatusCode/100 == 2 && response.Header["Warning"] == nil {
 		clientmetrics.RequestResult.Increment(ctx, strconv.Itoa(response.StatusCode), r.method, e.base.Host)
 		return response.Body, nil
 	}
 
-	first := &replay{response: response, err: err, next: e.transport}
+	first := &replay{endpoint: e, response: response}
+	if err != nil { // The next client names the request again.
+		first.response, first.err = nil, cmp.Or(errors.Unwrap(err), err)
+	}
 	defer first.discard()
 	client, err := e.clientOn(first)
 	if err != nil {
@@ -87,18 +90,21 @@ func (e *endpoint) build(ctx context.Context, r *request, path string) *http.Req
 
 // A replay answers its first request with an outcome that is known already.
 type replay struct {
+	endpoint *endpoint
 	response *http.Response
 	err      error
 	played   bool
-	next     http.RoundTripper
 }
 
 func (r *replay) RoundTrip(request *http.Request) (*http.Response, error) {
-	if r.played {
-		return r.next.RoundTrip(request)
+	if !r.played {
+		r.played = true
+		return r.response, r.err
 	}
-	r.played = true
-	return r.response, r.err
+	if err := r.endpoint.throttle(request.Context()); err != nil {
+		return nil, err
+	}
+	return cmp.Or(r.endpoint.http.Transport, http.DefaultTransport).RoundTrip(request)
 }
 
 // discard ends a response that nobody has taken.

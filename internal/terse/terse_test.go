@@ -174,3 +174,64 @@ func TestTheClientsRateLimitHolds(t *testing.T) {
 		}
 	}
 }
+
+func TestTheClientsRateLimitHoldsForRetries(t *testing.T) {
+	s := serve(t, succeed, refuse(http.StatusTooManyRequests, "TooManyRequests", "0"))
+	s.config.QPS, s.config.Burst = 0.001, 2
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	defer cancel()
+	c := New(s)
+	if _, err := c.Get(ctx, shop); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := c.Get(ctx, shop); err == nil || len(s.requests()) != 2 {
+		t.Errorf("with a burst of 2 the server heard %q, and the error is %v", s.requests(), err)
+	}
+}
+
+func TestTheClientsTimeoutHolds(t *testing.T) {
+	stall := func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() }
+	for name, script := range map[string][]http.HandlerFunc{
+		"a first try": {stall},
+		"a retry":     {refuse(http.StatusTooManyRequests, "TooManyRequests", "0"), stall},
+	} {
+		s := serve(t, script...)
+		s.client.Timeout = 300 * time.Millisecond
+		ctx, cancel := context.WithTimeout(t.Context(), 10*time.Second)
+		if _, err := New(s).Patch(ctx, shop, types.MergePatchType, []byte("{}")); err == nil || ctx.Err() != nil {
+			t.Errorf("%s outlasted the timeout, and gave %v", name, err)
+		}
+		cancel()
+	}
+}
+
+// A tokenIssuer does as client-go's transport for exec plugins does: it writes
+// into the request, unless that has credentials already.
+type tokenIssuer struct {
+	next   http.RoundTripper
+	issued int
+}
+
+func (i *tokenIssuer) RoundTrip(r *http.Request) (*http.Response, error) {
+	if r.Header.Get("Authorization") == "" {
+		i.issued++
+		r.Header.Set("Authorization", fmt.Sprint("Bearer ", i.issued))
+	}
+	return i.next.RoundTrip(r)
+}
+
+func TestEachRequestGetsTheCredentialsOfItsTime(t *testing.T) {
+	s := serve(t, succeed, func(w http.ResponseWriter, r *http.Request) {
+		if got := r.Header.Get("Authorization"); got != "Bearer 2" {
+			t.Errorf("the second request came with %q", got)
+		}
+		succeed(w, r)
+	})
+	s.client.Transport = &tokenIssuer{next: s.client.Transport}
+	c := New(s)
+	for range 2 {
+		if _, err := c.Get(t.Context(), shop); err != nil {
+			t.Fatal(err)
+		}
+	}
+}

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/sluice-rollouts/sluice/engine/internal/cluster"
+	"github.com/sluice-rollouts/sluice/internal/batch"
 )
 
 // A busyCache has Service shop/app at version 1, and has just heard the echoes
@@ -104,6 +105,16 @@ func TestAVersionIsCurrentOnlyOnceALaterWriteHasEchoed(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestAHurriedPassWaitsForNoEcho(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c, began := newBusyCache(), time.Now()
+		app := cluster.Version{Key: cluster.Key{Kind: cluster.Service, Namespace: "shop", Name: "app"}, ResourceVersion: "1"}
+		if current := c.Current(batch.Hurry(t.Context()), []cluster.Version{app}); len(current) > 0 || time.Since(began) > 0 {
+			t.Errorf("%v is current after %v, want nothing at once", current, time.Since(began))
+		}
+	})
 }
 
 func TestAStalledWatchHoldsFewWrites(t *testing.T) {
