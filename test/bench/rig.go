@@ -45,6 +45,8 @@ type rig struct {
 	watched    cache.Cache
 	command    []string
 	controller *process.Process
+	// ports are those that the running controller was given.
+	ports []int
 }
 
 // withRig runs measure on a new cluster, in which no controller runs yet.
@@ -93,10 +95,14 @@ func (r *rig) startController() error {
 		return err
 	}
 	args := make([]string, len(r.command))
+	r.ports = nil
 	for i, arg := range r.command {
 		port, err := process.FreePort()
 		if err != nil {
 			return err
+		}
+		if strings.Contains(arg, "{port}") {
+			r.ports = append(r.ports, port)
 		}
 		args[i] = strings.NewReplacer("{kubeconfig}", kubeconfig, "{port}", strconv.Itoa(port)).Replace(arg)
 	}

@@ -56,7 +56,10 @@ func runSettled(ctx context.Context, opts options) error {
 		writes.print(1)
 		figure("CPU when idle", "%.2f%% of a core", 100*(after.cpu-before.cpu).Seconds()/idleSpan.Seconds())
 		figure("RSS", "%s", after.memory())
-		return err
+		if err != nil {
+			return err
+		}
+		return r.measureScrapes(ctx)
 	})
 }
 
