@@ -51,7 +51,7 @@ func (e *endpoint) exchange(ctx context.Context, r *request) (io.ReadCloser, err
 	if err != nil {
 		return nil, err
 	}
-	response, err := e.http.Do(e.build(ctx, r, path))
+	response, err := e.http.Do(e.build(ctx, r, path)) //nolint:bodyclose // The caller does, or the replay.
 	if err == nil && response.StatusCode/100 == 2 && response.Header["Warning"] == nil {
 		clientmetrics.RequestResult.Increment(ctx, strconv.Itoa(response.StatusCode), r.method, e.base.Host)
 		return response.Body, nil
