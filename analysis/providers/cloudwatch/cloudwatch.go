@@ -19,6 +19,7 @@ import (
 	"github.com/sluice-rollouts/sluice/analysis/internal/awsconfig"
 	"github.com/sluice-rollouts/sluice/analysis/internal/egress"
 	"github.com/sluice-rollouts/sluice/api/v1alpha1"
+	"github.com/sluice-rollouts/sluice/internal/awshttp"
 )
 
 const (
@@ -86,11 +87,11 @@ func (p *Provider) client(ctx context.Context, secrets analysis.Secrets) (*cloud
 	next := p.network.Transport(false)
 	return cloudwatch.NewFromConfig(cfg, func(o *cloudwatch.Options) {
 		o.Retryer = aws.NopRetryer{} // The run retries on its own schedule.
-		o.HTTPClient = &http.Client{Transport: egress.Func(func(req *http.Request) (*http.Response, error) {
+		o.HTTPClient = awshttp.Client(&http.Client{Transport: egress.Func(func(req *http.Request) (*http.Response, error) {
 			// AWS quotes the whole signed request when it refuses a signature.
 			secrets.Hide(req.Header.Get("X-Amz-Security-Token"))
 			return next.RoundTrip(req)
-		})}
+		})})
 	}), nil
 }
 

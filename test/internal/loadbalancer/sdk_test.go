@@ -3,10 +3,13 @@ package loadbalancer_test
 import (
 	"context"
 	"fmt"
+	"io"
+	"net/http"
 	"strings"
 	"testing"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
+	smithyhttp "github.com/aws/smithy-go/transport/http"
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/sluice-rollouts/sluice/api/v1alpha1"
@@ -51,6 +54,11 @@ func account(id string, groups int) loadbalancer.Account {
 }
 
 func start(t *testing.T, pageSize, groups int) (*loadbalancer.API, *elbv2.Cloud) {
+	api, config := configure(t, pageSize, groups)
+	return api, elbv2.New(config, "resource")
+}
+
+func configure(t *testing.T, pageSize, groups int) (*loadbalancer.API, aws.Config) {
 	t.Parallel()
 	api := loadbalancer.StartAPI(pageSize)
 	t.Cleanup(api.Close)
@@ -58,7 +66,7 @@ func start(t *testing.T, pageSize, groups int) (*loadbalancer.API, *elbv2.Cloud)
 	credentials := aws.CredentialsProviderFunc(func(context.Context) (aws.Credentials, error) {
 		return aws.Credentials{AccessKeyID: "stand-in", SecretAccessKey: "stand-in"}, nil
 	})
-	return api, elbv2.New(aws.Config{Region: loadbalancer.Region, Credentials: credentials, BaseEndpoint: &api.URL}, "resource")
+	return api, aws.Config{Region: loadbalancer.Region, Credentials: credentials, BaseEndpoint: &api.URL}
 }
 
 func describe(t *testing.T, cloud *elbv2.Cloud) alb.LoadBalancer {
@@ -135,5 +143,20 @@ func TestErrorsAreFitForAStatus(t *testing.T) {
 		if fmt.Sprint(got) != want {
 			t.Errorf("error = %v, want %s", got, want)
 		}
+	}
+}
+
+// net/http reads a request's body once more to see that it has ended, perhaps
+// after the reply has begun, and drops the connection if that fails.
+func TestARequestEndsCleanlyAfterItsReplyHasBegun(t *testing.T) {
+	_, config := configure(t, 100, 1)
+	var body io.Reader
+	config.HTTPClient = smithyhttp.ClientDoFunc(func(r *http.Request) (*http.Response, error) {
+		body = r.Body
+		return http.DefaultClient.Do(r)
+	})
+	describe(t, elbv2.New(config, "resource"))
+	if n, err := io.Copy(io.Discard, body); n != 0 || err != nil {
+		t.Errorf("the body had %d bytes more, and the error %v", n, err)
 	}
 }

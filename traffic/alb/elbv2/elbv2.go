@@ -19,6 +19,7 @@ import (
 	"k8s.io/utils/lru"
 
 	"github.com/sluice-rollouts/sluice/api/v1alpha1"
+	"github.com/sluice-rollouts/sluice/internal/awshttp"
 	"github.com/sluice-rollouts/sluice/traffic/alb"
 )
 
@@ -61,6 +62,7 @@ func New(config aws.Config, resourceTag string) *Cloud {
 	api := elb.NewFromConfig(config, func(o *elb.Options) {
 		// The router asks again, with a back-off that does not hold a worker.
 		o.Retryer = aws.NopRetryer{}
+		o.HTTPClient = awshttp.Client(o.HTTPClient)
 		o.APIOptions = append(o.APIOptions, func(stack *middleware.Stack) error { return stack.Initialize.Add(pace, middleware.Before) })
 	})
 	return &Cloud{api: api, resourceTag: cmp.Or(resourceTag, DefaultResourceTag), balancers: lru.New(cacheSize), groups: lru.New(cacheSize)}
