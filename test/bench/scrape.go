@@ -1,13 +1,13 @@
 package main
 
 import (
-	"bufio"
+	"bytes"
 	"context"
-	"fmt"
 	"net/http"
 	"slices"
-	"strings"
 	"time"
+
+	"github.com/sluice-rollouts/sluice/test/internal/process"
 )
 
 const scrapes, scrapeInterval = 3, 10 * time.Second
@@ -39,23 +39,14 @@ func (r *rig) measureScrapes(ctx context.Context) error {
 }
 
 func scrape(ctx context.Context, port int) (series int, err error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, fmt.Sprintf("http://127.0.0.1:%d/metrics", port), nil)
+	page, err := process.Fetch(ctx, http.DefaultClient, "http://"+process.Loopback(port)+"/metrics")
 	if err != nil {
 		return 0, err
 	}
-	response, err := http.DefaultClient.Do(request)
-	if err != nil {
-		return 0, err
-	}
-	defer response.Body.Close()
-	if response.StatusCode != http.StatusOK {
-		return 0, fmt.Errorf("%s answered %s", request.URL, response.Status)
-	}
-	lines := bufio.NewScanner(response.Body)
-	for lines.Scan() {
-		if !strings.HasPrefix(lines.Text(), "#") {
+	for line := range bytes.Lines(page) {
+		if line[0] != '#' {
 			series++
 		}
 	}
-	return series, lines.Err()
+	return series, nil
 }

@@ -1,7 +1,7 @@
 package e2e
 
 import (
-	"io"
+	"context"
 	"net/http"
 	"slices"
 	"strings"
@@ -14,22 +14,15 @@ import (
 	"github.com/sluice-rollouts/sluice/test/cluster"
 	"github.com/sluice-rollouts/sluice/test/internal/apiproxy"
 	"github.com/sluice-rollouts/sluice/test/internal/history"
+	"github.com/sluice-rollouts/sluice/test/internal/process"
 	"github.com/sluice-rollouts/sluice/test/internal/routes"
 	"github.com/sluice-rollouts/sluice/test/internal/stack"
 )
 
 // fetch returns the body of a page that answers 200.
 func fetch(url string) (string, error) {
-	resp, err := http.Get(url)
-	if err != nil {
-		return "", err
-	}
-	defer resp.Body.Close()
-	body, err := io.ReadAll(resp.Body)
-	if err != nil {
-		return "", err
-	}
-	return string(body), expect(resp.StatusCode == http.StatusOK, "GET %s: %s", url, resp.Status)
+	body, err := process.Fetch(context.Background(), http.DefaultClient, url)
+	return string(body), err
 }
 
 // awaitPage waits until a page contains every part.

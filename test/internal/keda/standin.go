@@ -23,6 +23,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	"github.com/sluice-rollouts/sluice/api/v1alpha1"
+	"github.com/sluice-rollouts/sluice/test/internal/process"
 )
 
 const pollInterval = 500 * time.Millisecond
@@ -155,19 +156,11 @@ func (s *StandIn) scale(ctx context.Context, so *kedav1alpha1.ScaledObject, want
 }
 
 func read(ctx context.Context, url, key string) (float64, error) {
-	req, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
+	page, err := process.Fetch(ctx, http.DefaultClient, url)
 	if err != nil {
 		return 0, err
-	}
-	resp, err := http.DefaultClient.Do(req)
-	if err != nil {
-		return 0, err
-	}
-	defer resp.Body.Close()
-	if resp.StatusCode != http.StatusOK {
-		return 0, fmt.Errorf("GET %s: %s", url, resp.Status)
 	}
 	var body map[string]float64
-	err = json.NewDecoder(resp.Body).Decode(&body)
+	err = json.Unmarshal(page, &body)
 	return body[key], err
 }

@@ -1,12 +1,9 @@
 package process
 
 import (
-	"context"
 	"errors"
-	"fmt"
 	"math/rand/v2"
 	"net"
-	"net/http"
 	"strconv"
 	"sync"
 )
@@ -33,22 +30,3 @@ func FreePort() (int, error) {
 
 // Loopback returns the address of a port on 127.0.0.1.
 func Loopback(port int) string { return "127.0.0.1:" + strconv.Itoa(port) }
-
-// Responds returns a readiness check that wants 200 from url.
-func Responds(client *http.Client, url string) func(context.Context) error {
-	return func(ctx context.Context) error {
-		req, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
-		if err != nil {
-			return err
-		}
-		resp, err := client.Do(req)
-		if err != nil {
-			return err
-		}
-		defer resp.Body.Close()
-		if resp.StatusCode != http.StatusOK {
-			return fmt.Errorf("GET %s: %s", url, resp.Status)
-		}
-		return nil
-	}
-}
