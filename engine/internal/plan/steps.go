@@ -54,8 +54,8 @@ func (st *state) finishStep(step *v1alpha1.CanaryStep) bool {
 // only once the revisions have its sizes, as all but a pause do.
 func (st *state) leavesSizedStep() bool {
 	stored := &st.Rollout.Status
-	steps, from, to := st.Rollout.Spec.Steps(), ptr.Deref(stored.CurrentStepIndex, -1), ptr.Deref(st.status.CurrentStepIndex, -1)
-	return st.status.CurrentPodHash == stored.CurrentPodHash && 0 <= from && from < to && int(from) < len(steps) && steps[from].Pause == nil
+	from, to := ptr.Deref(stored.CurrentStepIndex, -1), ptr.Deref(st.status.CurrentStepIndex, -1)
+	return st.status.CurrentPodHash == stored.CurrentPodHash && 0 <= from && from < to && from < st.stepCount() && st.steps()[from].Pause == nil
 }
 
 func (st *state) completeStep() {
