@@ -1,7 +1,6 @@
 package cluster_test
 
 import (
-	"io"
 	"net/http"
 	"strings"
 	"testing"
@@ -11,6 +10,7 @@ import (
 	"github.com/sluice-rollouts/sluice/test/cluster"
 	"github.com/sluice-rollouts/sluice/test/internal/feed"
 	"github.com/sluice-rollouts/sluice/test/internal/mesh"
+	"github.com/sluice-rollouts/sluice/test/internal/process"
 	"github.com/sluice-rollouts/sluice/test/internal/routes"
 )
 
@@ -62,12 +62,7 @@ func TestMeshCountsRequestsThatFindNoPod(t *testing.T) {
 	everyone := m.Send(ns, "app", mesh.Options{Rate: 100})
 	testers := m.Send(ns, "app", mesh.Options{Rate: 100, Header: http.Header{"Tester": {"yes"}}})
 	eventually(t, "100 requests", func() bool { return min(everyone.Stats().Sent, testers.Stats().Sent) >= 100 })
-	resp, err := http.Get(m.MetricsURL())
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer resp.Body.Close()
-	page := string(must(io.ReadAll(resp.Body))(t))
+	page := string(must(process.Fetch(t.Context(), http.DefaultClient, m.MetricsURL()))(t))
 
 	if s := everyone.Stop(); 100*len(s.Dropped)/s.Sent < 45 || 100*s.Served["app:v1"]/s.Sent < 45 {
 		t.Errorf("of %d requests %v were served and %d dropped; want half each", s.Sent, s.Served, len(s.Dropped))
