@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/sluice-rollouts/sluice/api/v1alpha1"
+	"github.com/sluice-rollouts/sluice/internal/verdict"
 )
 
 // A Provider takes the measurements of one kind of metric.
@@ -13,7 +14,7 @@ type Provider interface {
 	// Measure takes one measurement, or carries on with an open one. It runs
 	// in a goroutine of its own, so it may block, but it must return once ctx
 	// ends. An error makes the measurement an Error, and the Reading's Query,
-	// Metadata and State are stored with it.
+	// Metadata and State are stored with it. A *Throttled is no Error.
 	//
 	// After a crash, a call whose Reading was not stored is made again.
 	Measure(ctx context.Context, req Request) (Reading, error)
@@ -38,7 +39,38 @@ type Request struct {
 	Now time.Time
 	// Secrets reads the Secrets that the provider's settings name.
 	Secrets Secrets
+	// Subject is the revision that the run judges. A standalone run has none.
+	Subject Subject
 }
+
+// A Subject is a revision on trial.
+type Subject struct {
+	// Hash is its pod template hash, and StableHash that of the revision that it
+	// is to replace.
+	Hash, StableHash string
+	// Background means that the run watches it until it is promoted, so that no
+	// pass may be Final.
+	Background bool
+	// ServingSince is since when it has had traffic without a break. It is zero
+	// while it has none.
+	ServingSince time.Time
+	// WeightSince is since when it has had its step's weight without a break. It
+	// is zero while it has not. The move to all of the traffic after the last
+	// step leaves it as it is.
+	WeightSince time.Time
+}
+
+// Throttled is the error of a source that asks to be left alone for a while.
+// The measurement stays open, and is taken again then.
+type Throttled struct {
+	// RetryAfter is how long the source asked for, or 0 if it did not say.
+	RetryAfter time.Duration
+	// Cause is the source's refusal.
+	Cause error
+}
+
+func (t *Throttled) Error() string { return t.Cause.Error() }
+func (t *Throttled) Unwrap() error { return t.Cause }
 
 // Previous returns the metric's last measurement, finished or open, or nil.
 func (r Request) Previous() *v1alpha1.Measurement {
@@ -59,6 +91,12 @@ type Reading struct {
 	Value string
 	// Query is the query that was sent. The metric's result shows it.
 	Query Query
+	// Series are the reply's series one by one, if it has several, so that none
+	// goes unjudged.
+	Series []Series
+	// Lookback is how far before Now the query reads data that may be another
+	// revision's. A pass counts only once the Subject has served for that long.
+	Lookback time.Duration
 
 	// Phase, if set, is the provider's own verdict, and conditions are ignored.
 	// Running leaves the measurement open, for the next call to replace.
@@ -80,6 +118,9 @@ type Reading struct {
 	// be small, and hold nothing taken from an arg or a Secret.
 	State map[string]string
 }
+
+// A Series is one of the several series of a reply.
+type Series = verdict.Series
 
 // A Query is the text of a query, and its key in a result's metadata.
 type Query struct{ Key, Text string }

@@ -23,6 +23,16 @@ type Sample struct {
 	Result any
 	// NoData is whether the query matched nothing.
 	NoData bool
+	// Series are the reply's series one by one, if it has several.
+	Series []Series
+}
+
+// A Series is one of the several series of a reply.
+type Series struct {
+	// Name tells it from the others, as its labels do.
+	Name string
+	// Result is what the Sample's would be if the reply had no other series.
+	Result any
 }
 
 // A Verdict is a phase and, unless it is a plain success, the reason for it.
