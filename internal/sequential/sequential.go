@@ -45,6 +45,11 @@ type Test struct {
 	// Floor is a rate so low that the canary passes whatever θ is. Zero turns
 	// that off.
 	Floor float64
+	// UsualRate is the highest rate that the baseline has when nothing is wrong,
+	// if the user has said. Zero leaves that to the test.
+	UsualRate float64
+	// Lenient passes a canary on the interval alone.
+	Lenient bool
 }
 
 // Default holds the limits that apply when a user sets none.

@@ -27,17 +27,20 @@ type Sums struct {
 	// Own compares the canary's bad requests with its good ones, so that its θ
 	// is the odds of a bad request.
 	Own ratioSums `json:"own"`
+
+	Usual usual `json:"usual,omitzero"`
 }
 
 // Compared returns the number of windows that have told something about θ.
 func (s Sums) Compared() int { return s.Versus.Scatter.Windows }
 
-// Add returns s with one more window.
+// Add returns s with one more window. pods, if they are known, split the
+// baseline's counts by the pod that served them.
 //
 // An outage that both sides share is set aside, because it hides a regression:
 // 3% against 1% becomes 23% against 21%, a ratio near 1 with so many bad
 // requests behind it that it would outweigh every other window.
-func (t Test) Add(s Sums, w Window) Sums {
+func (t Test) Add(s Sums, w Window, pods ...Counts) Sums {
 	paired := w.Canary.Total > 0 && w.Baseline.Total > 0
 	switch {
 	case w.Canary.Total == 0:
@@ -52,7 +55,7 @@ func (t Test) Add(s Sums, w Window) Sums {
 		s.SetAside++
 		return s
 	case recovered(s, w):
-		s = Sums{SetAside: s.SetAside + s.Compared()}
+		s = Sums{SetAside: s.SetAside + s.Compared(), Usual: s.Usual}
 	default:
 		s.Gross = 0
 	}
