@@ -70,7 +70,7 @@ func (e *environment) measure(ctx context.Context, run *v1alpha1.AnalysisRun, in
 		m.Phase, m.Message, m.Value = reading.Phase, cut(reading.Message), cut(reading.Value)
 	default:
 		value := secrets.mask.Apply(valueOf(reading))
-		v := verdict.Judge(req.Metric, verdict.Sample{Result: reading.Result, NoData: reading.NoData, Series: reading.Series}, isLenient(run))
+		v := verdict.Judge(ctx, req.Metric, verdict.Sample{Result: reading.Result, NoData: reading.NoData, Series: reading.Series}, isLenient(run))
 		m.Phase, m.Value = v.Phase, cut(value)
 		if v.Reason != "" {
 			// The subject is cut first, so that a long one cannot crowd out the reason.

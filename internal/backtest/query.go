@@ -60,7 +60,10 @@ func (t *queryTrack) load(ctx context.Context, opts Options, progress func(float
 		if err != nil {
 			return err
 		}
-		t.points = append(t.points, t.judge(now, values, scalar, opts.Lenient))
+		t.points = append(t.points, t.judge(ctx, now, values, scalar, opts.Lenient))
+		if err := ctx.Err(); err != nil {
+			return err
+		}
 	}
 	return nil
 }
@@ -137,12 +140,12 @@ func flatten(matrix model.Matrix, origin, stride int64) []float64 {
 	return values
 }
 
-func (t *queryTrack) judge(now time.Time, values []float64, scalar, lenient bool) point {
+func (t *queryTrack) judge(ctx context.Context, now time.Time, values []float64, scalar, lenient bool) point {
 	sample := verdict.Sample{Result: values, NoData: len(values) == 0}
 	if scalar && len(values) == 1 {
 		sample.Result = values[0]
 	}
-	v := verdict.Judge(t.metric.Spec, sample, lenient)
+	v := verdict.Judge(ctx, t.metric.Spec, sample, lenient)
 	p := point{at: now, phase: v.Phase, noData: !slices.ContainsFunc(values, func(f float64) bool { return !math.IsNaN(f) })}
 	p.include(values...)
 	switch {

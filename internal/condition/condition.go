@@ -84,7 +84,7 @@ func Compile(source string) (*Condition, error) {
 }
 
 // Eval evaluates the condition on result.
-func (c *Condition) Eval(result any) (Outcome, error) {
+func (c *Condition) Eval(b *Budget, result any) (Outcome, error) {
 	if err := c.checkType(result); err != nil {
 		return Outcome{}, err
 	}

@@ -43,7 +43,7 @@ func TestEval(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			got, err := c.Eval(tt.result)
+			got, err := c.Eval(NewBudget(t.Context()), tt.result)
 			if (err != nil) != (tt.wantErr != "") || err != nil && !strings.Contains(err.Error(), tt.wantErr) {
 				t.Fatalf("Eval() error = %v, want %q", err, tt.wantErr)
 			}

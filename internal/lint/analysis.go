@@ -108,7 +108,7 @@ func neverFails(m v1alpha1.Metric) (key, reason string) {
 	case conditions == "" && !judgesItself:
 		return "successCondition", "it has no condition, so any value passes; set successCondition or failureCondition"
 	case conditions != "" && m.Provider.Job == nil && !strings.Contains(conditions, "result") && !strings.Contains(conditions, "{{") &&
-		verdict.Judge(m, verdict.Sample{Result: 0.0}, false).Phase == v1alpha1.AnalysisPhaseSuccessful:
+		try(m, verdict.Sample{Result: 0.0}) == v1alpha1.AnalysisPhaseSuccessful:
 		return conditionKey(m), "its condition does not look at result"
 	case countKnown && limitKnown && count > 0 && limit >= count:
 		return "failureLimit", "failureLimit allows every one of its measurements to fail; set it below count"
@@ -135,7 +135,7 @@ func literal(v *intstr.IntOrString) (n int, known bool) {
 
 func passesOnNoData(m v1alpha1.Metric) bool {
 	return m.Provider.Prometheus != nil &&
-		verdict.Judge(m, verdict.Sample{Result: []float64{}, NoData: true}, false).Phase == v1alpha1.AnalysisPhaseSuccessful
+		try(m, verdict.Sample{Result: []float64{}, NoData: true}) == v1alpha1.AnalysisPhaseSuccessful
 }
 
 // takesListForNumber reports whether m's conditions work only on a scalar, and its
@@ -146,7 +146,7 @@ func takesListForNumber(m v1alpha1.Metric) bool {
 		return false
 	}
 	errs := func(result any) bool {
-		return verdict.Judge(m, verdict.Sample{Result: result}, false).Phase == v1alpha1.AnalysisPhaseError
+		return try(m, verdict.Sample{Result: result}) == v1alpha1.AnalysisPhaseError
 	}
 	return errs([]float64{1}) && !errs(1.0)
 }

@@ -8,6 +8,7 @@
 package verdict
 
 import (
+	"context"
 	"fmt"
 	"math"
 	"slices"
@@ -52,7 +53,7 @@ func (c *check) set() bool { return c.source != "" }
 
 func (c *check) String() string { return fmt.Sprintf("%s `%s` is %t", c.field, c.source, c.Holds) }
 
-func (c *check) run(result any) error {
+func (c *check) run(budget *condition.Budget, result any) error {
 	if !c.set() {
 		return nil
 	}
@@ -61,16 +62,17 @@ func (c *check) run(result any) error {
 		return err
 	}
 	c.handlesNaN = compiled.HandlesNaN
-	c.Outcome, err = compiled.Eval(result)
+	c.Outcome, err = compiled.Eval(budget, result)
 	return err
 }
 
 // Judge applies the conditions of metric, whose args are resolved, to sample.
-func Judge(metric v1alpha1.Metric, sample Sample, lenient bool) Verdict {
+func Judge(ctx context.Context, metric v1alpha1.Metric, sample Sample, lenient bool) Verdict {
+	budget := condition.NewBudget(ctx) // One for all of the sample's series.
 	success := &check{field: "successCondition", source: metric.SuccessCondition}
 	failure := &check{field: "failureCondition", source: metric.FailureCondition}
 	for _, c := range []*check{success, failure} {
-		if err := c.run(sample.Result); err != nil {
+		if err := c.run(budget, sample.Result); err != nil {
 			return Verdict{v1alpha1.AnalysisPhaseError, explain(c, sample, err)}
 		}
 	}

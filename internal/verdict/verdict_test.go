@@ -55,7 +55,7 @@ func TestJudge(t *testing.T) {
 	for name, tt := range tests {
 		t.Run(name, func(t *testing.T) {
 			metric := v1alpha1.Metric{SuccessCondition: tt.success, FailureCondition: tt.failure}
-			got, lenient := Judge(metric, tt.sample, false), Judge(metric, tt.sample, true)
+			got, lenient := Judge(t.Context(), metric, tt.sample, false), Judge(t.Context(), metric, tt.sample, true)
 			if got.Phase != tt.want || lenient.Phase != tt.lenient || (got.Reason == "") != (tt.want == successful) {
 				t.Errorf("Judge() = %+v, and %s if lenient; want %s and %s", got, lenient.Phase, tt.want, tt.lenient)
 			}
@@ -203,7 +203,7 @@ func TestOnlyAGuardThatFindsNoDataLetsItPass(t *testing.T) {
 	for _, tt := range tests {
 		t.Run(tt.success+tt.failure, func(t *testing.T) {
 			metric, sample := v1alpha1.Metric{SuccessCondition: tt.success, FailureCondition: tt.failure}, Sample{Result: tt.result, NoData: true}
-			got, lenient := Judge(metric, sample, false), Judge(metric, sample, true)
+			got, lenient := Judge(t.Context(), metric, sample, false), Judge(t.Context(), metric, sample, true)
 			if got.Phase != tt.want || lenient.Phase != successful {
 				t.Errorf("Judge() = %+v, and %s if lenient; want %s and Successful", got, lenient.Phase, tt.want)
 			}
