@@ -35,6 +35,7 @@ test: test-unit test-e2e ## Run the unit and end-to-end tests
 
 .PHONY: test-unit
 test-unit: programs ## Run every test but the end-to-end ones; RACE=1 adds the race detector
+	@hack/program.sh victoria-metrics >/dev/null
 	go test $(if $(RACE),-race) -timeout 30m $(TESTFLAGS) $(UNIT)
 
 # Never cached, since go test cannot know that these depend on cmd/sluice.

@@ -5,13 +5,15 @@
 #
 # A program on PATH wins. Any other is kept in SLUICE_CACHE: from conda-forge
 # if micromamba, mamba or conda is at hand, or else built from its Go module.
+# One that conda-forge lacks is unpacked from Debian's package instead.
 # Chromium is neither: it is the machine's own browser, or comes from apt.
 set -euo pipefail
 
 cache=${SLUICE_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/sluice}
 
-# describe sets the conda-forge package, Go module and main package of a program.
+# describe sets the packager, package, Go module and main package of a program.
 describe() {
+  packager=conda
   case $1 in
   etcd)
     package=etcd module=go.etcd.io/etcd/server/v3@v3.6.5 main=. ;;
@@ -21,6 +23,8 @@ describe() {
     package=kubernetes-client=1.34.3 module=k8s.io/kubernetes@v1.37.2 main=cmd/$1 ;;
   prometheus)
     package=prometheus module=github.com/prometheus/prometheus@v0.305.0 main=cmd/$1 ;;
+  victoria-metrics)
+    packager=debian package=$1 module=github.com/VictoriaMetrics/VictoriaMetrics@v1.122.0 main=app/$1 ;;
   helm)
     package=kubernetes-helm module=helm.sh/helm/v4@v4.2.0 main=cmd/$1 ;;
   jq)
@@ -46,6 +50,19 @@ from_conda() {
   done
   return 1
 }
+
+# from_debian unpacks the package, because installing it would start a service.
+# It keeps its own package lists, so it needs no root and changes nothing.
+from_debian() (
+  command -v apt-get >/dev/null || return 1
+  echo "Unpacking $1 from the $package package"
+  scratch=$(mktemp -d)
+  trap 'rm -rf "$scratch"' EXIT
+  local apt=(apt-get --quiet=2 -o "Dir::State::Lists=$scratch/lists" -o "Dir::Cache=$scratch" -o "APT::Sandbox::User=$(id -un)")
+  cd "$scratch" && mkdir -p lists/partial &&
+    "${apt[@]}" update && "${apt[@]}" download "$package" &&
+    dpkg-deb --extract ./*.deb files && mv "files/usr/bin/$1" "$cache/bin/$1"
+)
 
 # from_source builds in a scratch module, because `go install` refuses modules
 # that have replace directives.
@@ -98,7 +115,7 @@ for name; do
   if [[ ! -x $cache/bin/$name ]]; then
     describe "$name"
     mkdir -p "$cache/bin"
-    from_conda "$name" >&2 || from_source "$name" >&2
+    "from_$packager" "$name" >&2 || from_source "$name" >&2
   fi
   echo "$cache/bin/$name"
 done

@@ -28,14 +28,21 @@ type Sample struct {
 	Value float64
 }
 
+// Stale is the value of the sample that marks a series as gone, as when its pod is.
+var Stale = math.Float64frombits(0x7ff0000000000002)
+
 // Backfill stores the past of series, through remote write. Their samples must
 // be in order of time, and from the last two weeks.
 func (p *Prometheus) Backfill(ctx context.Context, series ...Series) error {
+	return remoteWrite(ctx, p.URL, series)
+}
+
+func remoteWrite(ctx context.Context, address string, series []Series) error {
 	var message []byte
 	for _, s := range series {
 		message = appendField(message, 1, s.encode())
 	}
-	req, err := http.NewRequestWithContext(ctx, http.MethodPost, p.URL+"/api/v1/write", bytes.NewReader(snappy.Encode(nil, message)))
+	req, err := http.NewRequestWithContext(ctx, http.MethodPost, address+"/api/v1/write", bytes.NewReader(snappy.Encode(nil, message)))
 	if err != nil {
 		return err
 	}
@@ -43,12 +50,12 @@ func (p *Prometheus) Backfill(ctx context.Context, series ...Series) error {
 	req.Header.Set("Content-Encoding", "snappy")
 	resp, err := http.DefaultClient.Do(req)
 	if err != nil {
-		return fmt.Errorf("backfilling Prometheus: %w", err)
+		return fmt.Errorf("backfilling: %w", err)
 	}
 	defer resp.Body.Close()
 	if resp.StatusCode/100 != 2 {
 		reason, _ := io.ReadAll(resp.Body)
-		return fmt.Errorf("backfilling Prometheus: %s: %s", resp.Status, reason)
+		return fmt.Errorf("backfilling %s: %s: %s", address, resp.Status, reason)
 	}
 	return nil
 }
