@@ -56,6 +56,9 @@ func (p *Provider) Measure(ctx context.Context, req analysis.Request) (analysis.
 	if err != nil {
 		return reading, err
 	}
+	if reading.Lookback, err = p.lookback(ctx, req, span, 0); err != nil {
+		return reading, err
+	}
 	if scalar, ok := value.(*model.Scalar); ok {
 		reading.Result, reading.Value = float64(scalar.Value), scalar.Value.String()
 		return reading, nil
