@@ -32,6 +32,14 @@ func Blocks(reason string) bool {
 	return reason == RoutesUnreadable || reason == WriteRefused || reason == InvalidSpec || reason == ReadRefused
 }
 
+// The reasons of Warning events about a gate whose verdict the update did not go by.
+const (
+	// GateSkipped names a gate that a person has skipped.
+	GateSkipped = "GateSkipped"
+	// GateRepeated names a pass that is no evidence, and says why.
+	GateRepeated = "GateRepeated"
+)
+
 // Parts of the message of an abort.
 const (
 	// GateFailed follows the name of the gate. Like ExperimentFailed, it is Argo Rollouts'.

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"slices"
+	"strings"
 
 	"k8s.io/utils/ptr"
 
@@ -136,6 +137,11 @@ func (st *state) promote() {
 		cause = "rollback to a revision that has been stable"
 	case st.spec.Strategy.BlueGreen != nil:
 		cause = "completed the blue-green update"
+	case len(st.checkpoint.Skipped) > 0:
+		cause = "reached the end of its steps"
+	}
+	if skipped := st.checkpoint.Skipped; len(skipped) > 0 {
+		cause += "; skipped " + strings.Join(skipped, ", ")
 	}
 	st.event("RolloutCompleted", "Rollout completed update to revision %d (%s): %s", st.number(), st.status.CurrentPodHash, cause)
 	st.finishDuration(st.completion())

@@ -24,6 +24,10 @@ type checkpoint struct {
 	Fast bool `json:"fast,omitempty"`
 	// Lean means that stable may have been shrunk, and is not yet whole again.
 	Lean bool `json:"lean,omitempty"`
+	// Full means that a full promotion has been taken in.
+	Full bool `json:"full,omitempty"`
+	// Skipped names the gates that a person has skipped, as in "analysis at step 2".
+	Skipped []string `json:"skipped,omitempty"`
 	// Parked means that the pause under way has been at zero replicas.
 	Parked bool `json:"parked,omitempty"`
 

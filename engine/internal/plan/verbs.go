@@ -43,11 +43,13 @@ func (st *state) followVerbs() {
 	case st.Invalid != "":
 		// The steps cannot be trusted. The verbs stay in status until they can.
 	case st.status.PromoteFull:
+		st.skipAll()
 		st.clearGates()
 		st.setStep(st.stepCount())
 	case st.step() != st.checkpoint.Step:
 		// Argo CD's skip leaves controllerPause set, which must not also end
 		// the next step's pause.
+		st.skipSteps(st.step(), "a promotion")
 		st.enterStep(st.step())
 	case st.status.ControllerPause && len(st.status.PauseConditions) == 0:
 		st.resume()
