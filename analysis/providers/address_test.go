@@ -24,7 +24,8 @@ func TestAPasswordThatBreaksAURLStaysHidden(t *testing.T) {
 	// With the server's host as the user, a URL that is misread still leads to it.
 	user, port, _ := net.SplitHostPort(server)
 	address := func(password string) string { return "http://" + user + ":" + password + "@" + server }
-	inArg := address("{{args.password}}")
+	// An arg that is the whole URL cannot be told apart into its pieces.
+	const inArg = "{{args.url}}"
 	providers := map[string]string{
 		"web":               fmt.Sprintf(`web: {url: %q}`, inArg),
 		"prometheus":        fmt.Sprintf(`prometheus: {address: %q, query: up}`, inArg),
@@ -45,9 +46,9 @@ func TestAPasswordThatBreaksAURLStaysHidden(t *testing.T) {
 		for name, tt := range passwords {
 			t.Run(provider+", "+name, func(t *testing.T) {
 				var spec v1alpha1.AnalysisRunSpec
-				decode(t, `{args: [{name: password, valueFrom: {secretKeyRef: {name: s, key: k}}}], metrics: [{name: m, provider: {`+settings+`}}]}`, &spec)
+				decode(t, `{args: [{name: url, valueFrom: {secretKeyRef: {name: s, key: k}}}], metrics: [{name: m, provider: {`+settings+`}}]}`, &spec)
 				status := execute(t, spec, secrets{
-					"shop/s":          {"k": tt.password},
+					"shop/s":          {"k": address(tt.password)},
 					"sluice/datadog":  {"api-key": "API-KEY", "app-key": "APP-KEY", "address": address(tt.password)},
 					"sluice/newrelic": {"personal-api-key": userKey, "account-id": "1", "base-url-nerdgraph": address(tt.password)},
 				})
@@ -55,6 +56,24 @@ func TestAPasswordThatBreaksAURLStaysHidden(t *testing.T) {
 				checkHidden(t, status, tt.part)
 			})
 		}
+	}
+}
+
+func TestAPasswordInAnArgReachesItsHost(t *testing.T) {
+	t.Parallel()
+	for written, sent := range map[string]string{"123/x": "123/x", "1?a#b@c d%zq": "1?a#b@c d%zq", "123%2Fx": "123/x"} {
+		server := serve(t, func(w http.ResponseWriter, r *http.Request) {
+			if user, password, _ := r.BasicAuth(); user != "ci" || password != sent {
+				w.WriteHeader(http.StatusUnauthorized)
+			}
+			_, _ = fmt.Fprintf(w, `{"password": %q}`, sent)
+		})
+		var spec v1alpha1.AnalysisRunSpec
+		decode(t, `{args: [{name: password, valueFrom: {secretKeyRef: {name: s, key: k}}}],
+			metrics: [{name: m, provider: {web: {url: "`+strings.Replace(server, "//", "//ci:{{args.password}}@", 1)+`"}}}]}`, &spec)
+		status := execute(t, spec, secrets{"shop/s": {"k": written}})
+		outcome{phase: successful}.check(t, status)
+		checkHidden(t, status, sent)
 	}
 }
 

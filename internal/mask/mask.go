@@ -11,6 +11,8 @@ import (
 	"strings"
 	"sync"
 	"unicode/utf8"
+
+	"github.com/sluice-rollouts/sluice/internal/userinfo"
 )
 
 // Stars stands in for a hidden value.
@@ -34,7 +36,8 @@ func (m *Mask) Add(value string) {
 		m.forms = map[string]struct{}{}
 	}
 	// A value made with echo ends in a newline, which a server may trim.
-	for _, v := range []string{value, strings.TrimSpace(value)} {
+	// One with escapes is decoded, if it is the password of a URL.
+	for _, v := range []string{value, strings.TrimSpace(value), userinfo.Sent(value)} {
 		for _, form := range encodings(v) {
 			// A reply that quotes the value is itself stored as JSON.
 			for _, quoted := range quotings(form) {
@@ -61,6 +64,7 @@ func encodings(value string) []string {
 		url.PathEscape(value),
 		(&url.URL{Path: value}).EscapedPath(),
 		url.User(value).String(),
+		userinfo.Escape(value),
 		base64.RawStdEncoding.EncodeToString(raw),
 		base64.RawURLEncoding.EncodeToString(raw),
 		hex.EncodeToString(raw),

@@ -34,6 +34,16 @@ func TestApplyHidesEachEncoding(t *testing.T) {
 	}
 }
 
+func TestApplyHidesAPasswordOfAURL(t *testing.T) {
+	var m Mask
+	m.Add("a%2fb/c:d!")
+	for form, text := range map[string]string{"filled in": "a%2fb%2Fc:d!", "printed by net/url": "a%2Fb%2Fc%3Ad%21", "received": "a/b/c:d!"} {
+		if got := m.Apply(text); got != Stars {
+			t.Errorf("%s: Apply(%s) = %s", form, text, got)
+		}
+	}
+}
+
 func TestApplyJoinsOverlaps(t *testing.T) {
 	var m Mask
 	m.Add("abcdef")
