@@ -100,7 +100,7 @@ func (e *environment) read(ctx context.Context, req *Request, index int, secrets
 		}
 		return carryOver(req), err
 	}
-	req.Metric = metrics[0].Spec
+	req.Metric, req.Written = metrics[0].Spec, spec.Metrics[index]
 	provider, err := e.provider(req.Metric)
 	if err != nil {
 		return carryOver(req), err

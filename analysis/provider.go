@@ -33,6 +33,8 @@ type Request struct {
 	Run *v1alpha1.AnalysisRun
 	// Metric is valid, and has its args filled in.
 	Metric v1alpha1.Metric
+	// Written is Metric as the run has it, with its placeholders.
+	Written v1alpha1.Metric
 	// Result is what has been measured so far. It always keeps the last measurement.
 	Result v1alpha1.MetricResult
 	// Now is the time to measure at.
