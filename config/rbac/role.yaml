@@ -71,6 +71,19 @@ rules:
   - apiGroups: [batch]
     resources: [jobs]
     verbs: [get, create, patch, delete]
+  # To retry a Job whose failed pod a sidecar keeps alive.
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [delete]
+  # To say why a Job has no pod.
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [list]
+  # Only for Secret args of Jobs that run in ARGO_ROLLOUTS_ANALYSIS_JOB_NAMESPACE.
+  - apiGroups: [""]
+    resources: [secrets]
+    verbs: [create]
+
   # Analysis and notifications read Secrets by name, and cannot list them.
   - apiGroups: [""]
     resources: [secrets]
