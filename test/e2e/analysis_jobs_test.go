@@ -66,7 +66,7 @@ func TestAJobsOutcomeIsItsMeasurement(t *testing.T) {
 
 func TestTheDocumentedJobGatesAPromotion(t *testing.T) {
 	s := newScenario(t)
-	s.apply(s.documented("providers.md", "name: job\n"))
+	s.apply(s.documented("jobs.md", "name: job\n"))
 	ro := blueGreen(1)
 	ro.Spec.Strategy.BlueGreen.PrePromotionAnalysis = analysis("job").Analysis
 	s.deploy(ro)
