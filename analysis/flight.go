@@ -54,7 +54,7 @@ func (r *runner) gathering() (until time.Time) {
 }
 
 // collect records the reports that have come in, and returns their indexes.
-func (r *runner) collect(status *v1alpha1.AnalysisRunStatus) map[int]bool {
+func (r *runner) collect(run *v1alpha1.AnalysisRun, status *v1alpha1.AnalysisRunStatus) map[int]bool {
 	landed := map[int]bool{}
 	for i, rules := range r.rules {
 		result := rules.Result(status)
@@ -66,7 +66,8 @@ func (r *runner) collect(status *v1alpha1.AnalysisRunStatus) map[int]bool {
 		if f.from != position(result) {
 			continue
 		}
-		verdict.Record(result, f.report.measurement)
+		// The revision may have lost its traffic during the flight, so the run is as it is now.
+		r.exposed(run, i).record(result, f.report)
 		if query := f.report.query; query.Key != "" {
 			result.Metadata = map[string]string{query.Key: query.Text}
 		}
@@ -95,9 +96,11 @@ func (r *runner) launch(ctx context.Context, run *v1alpha1.AnalysisRun, status *
 		if result.Phase.Completed() || r.flights[i] != nil {
 			continue
 		}
-		if due := rules.Due(result, status.StartedAt.Time); !due.After(now) {
+		switch due, known := r.exposed(run, i).due(result, status.StartedAt.Time); {
+		case !known: // A change to the run will tell.
+		case !due.After(now):
 			r.flights[i] = r.fly(ctx, run, i, *result.DeepCopy())
-		} else if next.IsZero() || due.Before(next) {
+		case next.IsZero() || due.Before(next):
 			next = due
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/sluice-rollouts/sluice/api/v1alpha1"
+	"github.com/sluice-rollouts/sluice/internal/evidence"
 	"github.com/sluice-rollouts/sluice/internal/runspec"
 	"github.com/sluice-rollouts/sluice/internal/verdict"
 )
@@ -49,12 +50,17 @@ type report struct {
 	query Query
 	// final is whether the measurement's phase is also the metric's.
 	final bool
+
+	// The rest is for weighing it as evidence.
+	askedAt, weightSince time.Time
+	lookback             time.Duration
+	hasData              bool
 }
 
 // measure takes the next measurement of the run's metric at index.
 func (e *environment) measure(ctx context.Context, run *v1alpha1.AnalysisRun, index int, rules verdict.Rules, result v1alpha1.MetricResult) report {
 	secrets := e.vault(run)
-	req := Request{Run: run, Result: result, Now: time.Now(), Secrets: secrets}
+	req := Request{Run: run, Result: result, Now: time.Now(), Secrets: secrets, Subject: subjectOf(evidence.ExposureOf(run))}
 	limit := textLimit(run)
 	cut := func(text string) string { return secrets.mask.Cut(text, limit) }
 
@@ -70,7 +76,7 @@ func (e *environment) measure(ctx context.Context, run *v1alpha1.AnalysisRun, in
 		m.Phase, m.Message, m.Value = reading.Phase, cut(reading.Message), cut(reading.Value)
 	default:
 		value := secrets.mask.Apply(valueOf(reading))
-		v := verdict.Judge(ctx, req.Metric, verdict.Sample{Result: reading.Result, NoData: reading.NoData, Series: reading.Series}, isLenient(run))
+		v := verdict.Judge(ctx, req.Metric, sampleOf(reading), isLenient(run))
 		m.Phase, m.Value = v.Phase, cut(value)
 		if v.Reason != "" {
 			// The subject is cut first, so that a long one cannot crowd out the reason.
@@ -81,7 +87,14 @@ func (e *environment) measure(ctx context.Context, run *v1alpha1.AnalysisRun, in
 		keepRunning(&m, reading, rules)
 	}
 	m.Metadata = metadataOf(reading, cut)
-	return report{m, Query{reading.Query.Key, cut(reading.Query.Text)}, reading.Final && m.Phase.Completed()}
+	return report{
+		measurement: m, query: Query{reading.Query.Key, cut(reading.Query.Text)}, final: reading.Final && m.Phase.Completed(),
+		askedAt: req.Now, weightSince: req.Subject.WeightSince, lookback: reading.Lookback, hasData: sampleOf(reading).HasData(),
+	}
+}
+
+func sampleOf(reading Reading) verdict.Sample {
+	return verdict.Sample{Result: reading.Result, NoData: reading.NoData, Series: reading.Series}
 }
 
 // read fills in req.Metric and asks its provider. Secrets are read anew each
@@ -105,7 +118,7 @@ func (e *environment) read(ctx context.Context, req *Request, index int, secrets
 	if err != nil {
 		return carryOver(req), err
 	}
-	return provider.Measure(ctx, *req)
+	return ask(req, func() (Reading, error) { return provider.Measure(ctx, *req) })
 }
 
 // holdOpen keeps a measurement open while its args cannot be resolved. An Error
@@ -119,10 +132,15 @@ func holdOpen(open *v1alpha1.Measurement, now time.Time, cause error) Reading {
 
 // carryOver keeps a provider's State through an error that it had no say in.
 func carryOver(req *Request) Reading {
-	if previous := req.Previous(); previous != nil {
-		return Reading{State: previous.Metadata}
+	previous := req.Previous()
+	if previous == nil {
+		return Reading{}
 	}
-	return Reading{}
+	state := maps.Clone(previous.Metadata)
+	for _, own := range []string{evidence.KeyWeightSince, evidence.KeyAwaits, keyNoTraffic, keyThrottledSince, keyRetryAt} {
+		delete(state, own)
+	}
+	return Reading{State: state}
 }
 
 func keepRunning(m *v1alpha1.Measurement, reading Reading, rules verdict.Rules) {

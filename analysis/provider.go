@@ -82,6 +82,10 @@ func (r Request) Previous() *v1alpha1.Measurement {
 	return nil
 }
 
+// Number numbers the metric's Jobs from 1. A call that is made again after a
+// crash has the same one.
+func (r Request) Number() int { return int(r.Result.Count+r.Result.Error) + uncounted(&r.Result) + 1 }
+
 // A Reading is what a provider found. Most set Result, NoData and Query, and
 // leave the verdict to the metric's conditions.
 type Reading struct {

@@ -64,7 +64,7 @@ func (r *runner) step(ctx context.Context, run *v1alpha1.AnalysisRun) (time.Time
 		return until, nil
 	}
 
-	landed := r.collect(&status)
+	landed := r.collect(run, &status)
 	wasOpen := r.open(&status)
 	goOn := verdict.Run{
 		Metrics: r.rules, Lenient: isLenient(run), Terminate: run.Spec.Terminate, Measuring: r.measuring(landed),
@@ -111,6 +111,7 @@ func (r *runner) prepare(ctx context.Context, run *v1alpha1.AnalysisRun, secrets
 			return fmt.Errorf("%s%w", runspec.InvalidPrefix, err)
 		}
 		rules[i] = metric.Rules
+		rules[i].Job = written.Provider.Job != nil
 		if metric.Rules.Name != written.Name {
 			rules[i].Name = secrets.mask.Apply(metric.Rules.Name)
 		}

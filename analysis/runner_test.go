@@ -78,7 +78,7 @@ func execute(t *testing.T, run *v1alpha1.AnalysisRun, p Provider, secrets Secret
 	ctx, cancel := context.WithTimeout(t.Context(), limit)
 	defer cancel()
 	status, err := Execute(ctx, run, Local{
-		Providers: map[string]Provider{"web": p},
+		Providers: map[string]Provider{"web": p, "job": p},
 		Secrets:   secrets,
 		Progress:  func(v1alpha1.AnalysisRunStatus) { writes++ },
 	})
@@ -216,7 +216,7 @@ func TestOpenMeasurementsAreReleased(t *testing.T) {
 		run.Status, _ = execute(t, run, p, nil, time.Minute)
 		run.Spec.Terminate = true
 		status, _ := execute(t, run, p, nil, time.Minute)
-		expectPhase(t, status, v1alpha1.AnalysisPhaseInconclusive, "Run Terminated")
+		expectPhase(t, status, v1alpha1.AnalysisPhaseSuccessful, "Run Terminated")
 		// 0 and 1 fell out of the status, 2 is kept, and 3 was cut short.
 		if got := status.MetricResults[0]; !slices.Equal(p.released, []string{"0", "1", "3"}) || got.Successful != 3 || len(got.Measurements) != 2 {
 			t.Errorf("released %v, leaving %+v", p.released, got)

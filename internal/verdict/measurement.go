@@ -28,6 +28,9 @@ type Sample struct {
 	Series []Series
 }
 
+// HasData reports whether there is anything to go by: NaN is what 0/0 gives.
+func (s Sample) HasData() bool { return !s.NoData && !holdsNaN(s.Result) }
+
 // A Series is one of the several series of a reply.
 type Series struct {
 	// Name tells it from the others, as its labels do.

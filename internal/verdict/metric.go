@@ -26,6 +26,8 @@ type Rules struct {
 	// ConsecutiveSuccessLimit is the streak that passes the metric, or 0.
 	ConsecutiveSuccessLimit int32
 
+	// Job means that each measurement is a Job, which may never exit.
+	Job    bool
 	DryRun bool
 	// Retain is the number of measurements that the status keeps.
 	Retain int

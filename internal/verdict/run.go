@@ -7,6 +7,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/sluice-rollouts/sluice/api/v1alpha1"
+	"github.com/sluice-rollouts/sluice/internal/evidence"
 )
 
 // Terminated begins the message of a run that spec.terminate cut short. Such a
@@ -54,7 +55,7 @@ func (run Run) Assess(status *v1alpha1.AnalysisRunStatus, now metav1.Time) (goOn
 	defer run.summarize(status)
 
 	outcome, unfinished := run.assessMetrics(status)
-	status.Phase = v1alpha1.AnalysisPhaseRunning
+	status.Phase, status.Message = v1alpha1.AnalysisPhaseRunning, awaited(status)
 	if unfinished && !run.Terminate {
 		if outcome.Phase == v1alpha1.AnalysisPhaseSuccessful {
 			return true
@@ -71,6 +72,16 @@ func (run Run) Assess(status *v1alpha1.AnalysisRunStatus, now metav1.Time) (goOn
 	}
 	status.Phase, status.Message, status.CompletedAt = outcome.Phase, outcome.Reason, &now
 	return false
+}
+
+// awaited says what the run waits for, if that is more than its schedule.
+func awaited(status *v1alpha1.AnalysisRunStatus) string {
+	for i := range status.MetricResults {
+		if result := &status.MetricResults[i]; !result.DryRun && !result.Phase.Completed() && evidence.Awaits(result) != "" {
+			return evidence.Awaits(result)
+		}
+	}
+	return ""
 }
 
 // assessMetrics returns the worst verdict among the finished metrics that
@@ -109,42 +120,60 @@ func Conclude(result *v1alpha1.MetricResult, v Verdict) {
 // they are concerned.
 func (run Run) stop(status *v1alpha1.AnalysisRunStatus, now metav1.Time) Verdict {
 	outcome := Verdict{v1alpha1.AnalysisPhaseSuccessful, Terminated}
+	// A Job that only makes load never exits, and need not once a metric has passed.
+	firstJob, passed := outcome, false
 	for _, rules := range run.Metrics {
 		result := rules.Result(status)
-		if result.Phase.Completed() {
-			continue
+		if !result.Phase.Completed() {
+			inFirstJob := rules.Job && Open(result) != nil && result.Count == 0
+			v := rules.cutShort(result, run.Lenient, now)
+			blame := &outcome
+			if inFirstJob {
+				blame = &firstJob
+			}
+			if !rules.DryRun && worse(v.Phase, blame.Phase) {
+				*blame = Verdict{v.Phase, Terminated + ": " + result.Message}
+			}
 		}
-		if open := Open(result); open != nil {
-			Record(result, interrupted(*open, now))
-		}
-		v := rules.Assess(result, run.Lenient)
-		if !v.Phase.Completed() {
-			v = withinLimits(result, run.Lenient)
-		}
-		Conclude(result, v)
-		if !rules.DryRun && worse(v.Phase, outcome.Phase) {
-			outcome = Verdict{v.Phase, Terminated + ": " + result.Message}
-		}
+		passed = passed || !rules.DryRun && result.Phase == v1alpha1.AnalysisPhaseSuccessful
+	}
+	if !passed && worse(firstJob.Phase, outcome.Phase) {
+		return firstJob
 	}
 	return outcome
 }
 
-func interrupted(m v1alpha1.Measurement, now metav1.Time) v1alpha1.Measurement {
+// cutShort gives a metric its verdict before its time. It goes by the latest
+// measurement that finished, since an earlier pass may be out of date.
+func (r Rules) cutShort(result *v1alpha1.MetricResult, lenient bool, now metav1.Time) Verdict {
+	v := withinLimits(result, lenient)
+	if latest := evidence.Latest(result); v.Phase == v1alpha1.AnalysisPhaseSuccessful && !lenient && latest != nil && latest.Phase != v.Phase {
+		v = Verdict{v1alpha1.AnalysisPhaseInconclusive, "no pass in its latest measurement"}
+	}
+	interrupt(result, now)
+	Conclude(result, v)
+	return v
+}
+
+// interrupt ends an open measurement. It says nothing of the metric, so it
+// counts toward no limit.
+func interrupt(result *v1alpha1.MetricResult, now metav1.Time) {
+	m := Open(result)
+	if m == nil {
+		return
+	}
 	message := "stopped before it finished"
 	if m.Message != "" {
 		message += ": " + m.Message
 	}
 	m.Phase, m.Message, m.FinishedAt, m.ResumeAt = v1alpha1.AnalysisPhaseInconclusive, message, &now, nil
-	return m
 }
 
 // Reject ends a run that cannot be measured as it is written.
 func Reject(status *v1alpha1.AnalysisRunStatus, message string, now metav1.Time) {
 	for i := range status.MetricResults {
 		result := &status.MetricResults[i]
-		if open := Open(result); open != nil {
-			Record(result, interrupted(*open, now))
-		}
+		interrupt(result, now)
 		if !result.Phase.Completed() {
 			result.Phase = v1alpha1.AnalysisPhaseError
 		}

@@ -112,7 +112,7 @@ func TestAssessMetric(t *testing.T) {
 }
 
 func TestAssessRun(t *testing.T) {
-	// Metrics a and b take two measurements each, and dry takes one.
+	// Metrics a and b take two measurements each, and dry takes one. Those of a are Jobs.
 	tests := map[string]struct {
 		run       Run
 		a, b, dry string
@@ -130,13 +130,17 @@ func TestAssessRun(t *testing.T) {
 		"terminated with evidence":     {run: Run{Terminate: true}, a: "S", b: "S", want: successful, message: Terminated},
 		"terminated without":           {run: Run{Terminate: true}, a: "S", want: inconclusive, message: Terminated + `: Metric "b"`},
 		"the same, if lenient":         {run: Run{Terminate: true, Lenient: true}, want: successful, message: Terminated},
-		"terminated during a Job":      {run: Run{Terminate: true, Lenient: true}, a: "SO", b: "S", want: inconclusive, message: Terminated},
+		"terminated during a Job":      {run: Run{Terminate: true}, a: "SO", b: "S", want: successful, message: Terminated},
+		"during its first Job":         {run: Run{Terminate: true}, a: "O", b: "S", want: successful, message: Terminated},
+		"with only that to go by":      {run: Run{Terminate: true}, a: "O", dry: "S", want: inconclusive, message: Terminated},
+		"during a first query":         {run: Run{Terminate: true}, a: "S", b: "O", want: inconclusive, message: Terminated + `: Metric "b"`},
+		"after a pass that is over":    {run: Run{Terminate: true}, a: "S", b: "SR", want: inconclusive, message: Terminated + `: Metric "b"`},
 		"terminated once finished":     {run: Run{Terminate: true}, a: "SS", b: "SS", dry: "S", want: successful},
 	}
 	for name, tt := range tests {
 		t.Run(name, func(t *testing.T) {
 			var status v1alpha1.AnalysisRunStatus
-			tt.run.Metrics = []Rules{{Name: "a", Count: 2}, {Name: "b", Count: 2}, {Name: "dry", Count: 1, DryRun: true}}
+			tt.run.Metrics = []Rules{{Name: "a", Count: 2, Job: true}, {Name: "b", Count: 2}, {Name: "dry", Count: 1, DryRun: true}}
 			for i, history := range []string{tt.a, tt.b, tt.dry} {
 				record(tt.run.Metrics[i].Result(&status), history)
 			}

@@ -168,7 +168,7 @@ func (p *Provider) build(req analysis.Request) *batchv1.Job {
 	uid := map[string]string{v1alpha1.LabelAnalysisRunUID: string(run.UID)}
 	job := &batchv1.Job{
 		ObjectMeta: metav1.ObjectMeta{
-			Name:      jobName(string(run.UID), req.Result.Name, int(req.Result.Count+req.Result.Error+1)),
+			Name:      jobName(string(run.UID), req.Result.Name, req.Number()),
 			Namespace: p.namespace(run),
 			Labels:    overlay(spec.Metadata.Labels, uid),
 			Annotations: overlay(spec.Metadata.Annotations, map[string]string{
