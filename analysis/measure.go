@@ -94,7 +94,7 @@ func (e *environment) measure(ctx context.Context, run *v1alpha1.AnalysisRun, in
 }
 
 func sampleOf(reading Reading) verdict.Sample {
-	return verdict.Sample{Result: reading.Result, NoData: reading.NoData, Series: reading.Series}
+	return verdict.Sample{Result: reading.Result, NoData: reading.NoData, Series: reading.Series, Doubt: reading.Doubt}
 }
 
 // read fills in req.Metric and asks its provider. Secrets are read anew each

@@ -100,6 +100,8 @@ type Reading struct {
 	// Series are the reply's series one by one, if it has several, so that none
 	// goes unjudged.
 	Series []Series
+	// Doubt is why the reply cannot pass, if it may not be about the Subject.
+	Doubt *Doubt
 	// Lookback is how far before Now the query reads data that may be another
 	// revision's. A pass counts only once the Subject has served for that long.
 	Lookback time.Duration
@@ -127,6 +129,9 @@ type Reading struct {
 
 // A Series is one of the several series of a reply.
 type Series = verdict.Series
+
+// A Doubt is a reason to think that a reply is not about the Subject.
+type Doubt = verdict.Doubt
 
 // A Query is the text of a query, and its key in a result's metadata.
 type Query struct{ Key, Text string }

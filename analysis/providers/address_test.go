@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"net/http/httputil"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -80,4 +82,26 @@ func TestAPasswordInAnArgReachesItsHost(t *testing.T) {
 func TestAnAtSignMayFollowTheHost(t *testing.T) {
 	t.Parallel()
 	outcome{phase: successful}.check(t, measure(t, nil, `provider: {web: {url: "%s/users/a@b?cc=c@d"}}`, serve(t, reply(0, `{}`))))
+}
+
+func TestCredentialsDoNotFollowARedirect(t *testing.T) {
+	t.Parallel()
+	other := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		request, _ := httputil.DumpRequest(r, true)
+		if regexp.MustCompile(`(?i)authorization|-value|key`).Match(request) {
+			t.Errorf("another server got\n%s", request)
+		}
+		w.WriteHeader(http.StatusNotFound)
+	})
+	for _, code := range []int{http.StatusFound, http.StatusTemporaryRedirect} {
+		url := serve(t, http.RedirectHandler(other, code).ServeHTTP)
+		for _, provider := range []string{
+			`datadog: {query: q}`, `datadog: {apiVersion: v2, query: q}`, `newRelic: {query: q}`,
+			`prometheus: {address: "` + url + `", query: up, authentication: {basicAuth: {username: a, password: b}}}`,
+			`web: {url: "` + strings.Replace(url, "//", "//me:secret-value@", 1) + `"}`,
+			`web: {url: "` + other + `", authentication: {oauth2: {tokenUrl: "` + url + `", clientId: a, clientSecret: secret-value}}}`,
+		} {
+			outcome{phase: errored}.check(t, measure(t, profilesAt(url), `provider: {%s}`, provider))
+		}
+	}
 }

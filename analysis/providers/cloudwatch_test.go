@@ -64,9 +64,9 @@ func TestCloudWatch(t *testing.T) {
 		"an error on an early page":  {pages: []cbor.Map{page("InternalError"), page("Complete", 0.1, 0.2, 0.3)}, want: outcome{phase: errored, message: "InternalError"}},
 		"no points":                  {pages: []cbor.Map{page("Complete")}, condition: "all(result[0].Values, # < 1)", want: outcome{phase: errored, message: "no data for the query `p99 = "}},
 		"too many pages":             {pages: endless, want: outcome{phase: errored, message: "more than 10 pages"}},
-		"throttling": {
-			pages: []cbor.Map{{"__type": cbor.String("com.amazonaws.cloudwatch#Throttling"), "message": cbor.String("Rate exceeded for " + sessionToken)}},
-			want:  outcome{phase: errored, message: "Rate exceeded for *****"},
+		"a refusal": {
+			pages: []cbor.Map{{"__type": cbor.String("com.amazonaws.cloudwatch#AccessDenied"), "message": cbor.String("Denied for " + sessionToken)}},
+			want:  outcome{phase: errored, message: "Denied for *****"},
 		},
 	}
 	for name, tt := range tests {

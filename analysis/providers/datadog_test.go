@@ -37,11 +37,10 @@ func TestDatadog(t *testing.T) {
 		condition string
 		want      outcome
 	}{
-		"the last point":        {"v1", reply(0, `{"status":"ok","series":[{"pointlist":[[1,9],[2,0.5],[3,null]]},{"pointlist":[[1,7]]}]}`), "result < 1", outcome{successful, "0.5", ""}},
+		"the last point":        {"v1", reply(0, `{"status":"ok","series":[{"pointlist":[[1,9],[2,0.5],[3,null]]},{"pointlist":[[1,0.7]]}]}`), "result < 1", outcome{successful, "0.5", ""}},
 		"no series":             {"v1", reply(0, `{"status":"ok","series":[]}`), "result < 1", outcome{phase: errored, message: "no data for the query `avg:cpu{*}`"}},
 		"no series, by default": {"v1", reply(0, `{"status":"ok","series":[]}`), "default(result, 0) < 1", outcome{phase: successful}},
 		"an error in a 200":     {"v1", reply(0, `{"status":"error","error":"bad query"}`), "isNil(result)", outcome{phase: errored, message: "bad query"}},
-		"a rate limit":          {"v1", reply(http.StatusTooManyRequests, `{"errors":["Rate limit exceeded"]}`), "true", outcome{phase: errored, message: "Rate limit"}},
 		"no answer":             {"v1", hang, "true", outcome{phase: errored, message: "datadog.requestTimeout"}},
 		"a scalar":              {"v2", columns(`[{"type":"number","values":[2.5]}]`), "result < 1", outcome{failed, "2.5", ""}},
 		"groups":                {"v2", columns(`[{"type":"group","values":[["a"],["b"],["c"]]},{"type":"number","values":[1,null,3]}]`), "max(result) == 3", outcome{successful, "[1,3]", ""}},

@@ -3,6 +3,7 @@ package providers_test
 import (
 	"encoding/json"
 	"net/http"
+	"net/url"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -12,10 +13,10 @@ import (
 const userKey = "NRAK-EXAMPLEKEY"
 
 // nerdGraph stands in for New Relic's API. It checks a request as that does,
-// and hands a good one to answer.
+// and hands a good one to answer, with its query as the form value nrql.
 func nerdGraph(t *testing.T, answer http.HandlerFunc) secrets {
 	t.Helper()
-	url := serve(t, func(w http.ResponseWriter, r *http.Request) {
+	address := serve(t, func(w http.ResponseWriter, r *http.Request) {
 		var request struct {
 			Query     string
 			Variables struct {
@@ -24,6 +25,7 @@ func nerdGraph(t *testing.T, answer http.HandlerFunc) secrets {
 			}
 		}
 		err := json.NewDecoder(r.Body).Decode(&request)
+		r.Form = url.Values{"nrql": {request.Variables.Query}}
 		switch v := request.Variables; {
 		case r.Header.Get("Api-Key") != userKey:
 			reply(http.StatusUnauthorized, `{"errors":[{"message":"Invalid API key `+r.Header.Get("Api-Key")+`","extensions":{"error_code":"BAD_API_KEY"}}]}`)(w, r)
@@ -37,7 +39,7 @@ func nerdGraph(t *testing.T, answer http.HandlerFunc) secrets {
 			answer(w, r)
 		}
 	})
-	return secrets{"sluice/newrelic": {"personal-api-key": userKey + "\n", "account-id": "1234567", "region": "eu", "base-url-nerdgraph": url + "/graphql"}}
+	return secrets{"sluice/newrelic": {"personal-api-key": userKey + "\n", "account-id": "1234567", "region": "eu", "base-url-nerdgraph": address + "/graphql"}}
 }
 
 func rowsJSON(rows string) string {
@@ -66,8 +68,6 @@ func TestNewRelic(t *testing.T) {
 		"a deprecation notice":    {reply(0, `{"errors":[`+deprecated+`],`+rowsJSON(`[{"n":1}]`)+`}`), "result.n == 1", outcome{phase: successful}},
 		"an error beside it":      {reply(0, `{"errors":[`+deprecated+`,{"message":"shard lost"}],`+rowsJSON(`[{"n":1}]`)+`}`), "true", outcome{phase: errored, message: "shard lost"}},
 		"a timeout inside a 200":  {reply(0, `{"errors":[{"message":"slow","path":["actor",0],"extensions":{"errorClass":"TIMEOUT"}}]}`), "true", outcome{phase: errored, message: "raise newRelic.timeout"}},
-		"a rate limit in a 200":   {reply(0, `{"errors":[{"message":"slow down","extensions":{"errorClass":"TOO_MANY_REQUESTS"}}]}`), "true", outcome{phase: errored, message: "rate limit"}},
-		"a rate limit as a 429":   {reply(http.StatusTooManyRequests, ``), "true", outcome{phase: errored, message: "429 Too Many Requests"}},
 		"a reply of another kind": {reply(0, `<html>`), "true", outcome{phase: errored, message: "not GraphQL"}},
 	}
 	for name, tt := range tests {
@@ -147,6 +147,39 @@ func TestNewRelicExample(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			spec := template(t, readFile(t, "examples/analysis/newrelic-transactions.yaml"), "app", "shop", "hash", "abc", "window-seconds", "0")
 			tt.want.check(t, execute(t, spec, nerdGraph(t, rows("["+tt.row+"]"))))
+		})
+	}
+}
+
+func TestNewRelicTellsZeroFromSilence(t *testing.T) {
+	t.Parallel()
+	const from = " FROM Transaction WHERE hash = 'abc' SINCE 1 minute ago"
+	tests := map[string]struct {
+		selects, result string
+		// events is the reply to a count of them, which must not be asked for if it is empty.
+		events string
+		want   outcome
+	}{
+		"a silent canary":     {"percentage(count(*), WHERE error) AS n", `[{"n":0}]`, `[{"count":0}]`, outcome{phase: errored, message: "no data"}},
+		"one with no errors":  {"percentage(count(*), WHERE error) AS n", `[{"n":0}]`, `[{"count":80}]`, outcome{phase: successful}},
+		"zeros beside a null": {"filter(count(*), WHERE error) AS n, percentile(d, 99) AS p", `[{"n":0,"p":{"99":null}}]`, `[{"count":0}]`, outcome{phase: errored, message: "no data"}},
+		"a value":             {"rate(count(*), 1 minute) AS n", `[{"n":2}]`, "", outcome{phase: successful}},
+		"a bare count":        {"count(*) AS n", `[{"n":0}]`, "", outcome{phase: successful}},
+	}
+	for name, tt := range tests {
+		t.Run(name, func(t *testing.T) {
+			query := "SELECT " + tt.selects + from
+			profile := nerdGraph(t, func(w http.ResponseWriter, r *http.Request) {
+				switch got := r.FormValue("nrql"); {
+				case got == query:
+					rows(tt.result)(w, r)
+				case got == "SELECT count(*)"+from && tt.events != "":
+					rows(tt.events)(w, r)
+				default:
+					t.Errorf("got the query %s", got)
+				}
+			})
+			tt.want.checkStricter(t, profile, `successCondition: result.n < 5, provider: {newRelic: {query: %q}}`, query)
 		})
 	}
 }

@@ -2,19 +2,14 @@ package providers_test
 
 import (
 	"context"
-	"crypto/sha256"
 	"encoding/base64"
 	"fmt"
-	"io"
 	"net/http"
 	"net/http/httptest"
 	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
-
-	"github.com/aws/aws-sdk-go-v2/aws"
-	sigv4 "github.com/aws/aws-sdk-go-v2/aws/signer/v4"
 
 	"github.com/sluice-rollouts/sluice/test/cluster"
 )
@@ -124,6 +119,7 @@ func TestPrometheusReplies(t *testing.T) {
 		want   string
 	}{
 		"a partial response":               {reply(0, `{"warnings":["store 10.0.0.7 unavailable"],`+oneSample[1:]), "partial response: store 10.0.0.7"},
+		"a relayed loss":                   {reply(0, `{"warnings":["remote query warning (eu:10901): store (a): PromQL info: down"],`+oneSample[1:]), "(eu:10901): store"},
 		"a PromQL warning":                 {reply(0, `{"warnings":["PromQL warning: mixed classic and native histograms"],`+oneSample[1:]), "mixed classic"},
 		"a loss behind a harmless warning": {reply(0, `{"warnings":["PromQL info: a remark","store down"],`+oneSample[1:]), "store down"},
 		"a reply flagged as partial":       {reply(0, `{"isPartial":true,`+oneSample[1:]), "partial response"},
@@ -148,6 +144,9 @@ func TestPrometheusKeepsAWarningThatLosesNoSamples(t *testing.T) {
 	t.Parallel()
 	for _, remark := range []string{
 		"PromQL info: metric might not be a counter",
+		// Thanos, in pkg/query/remote_engine.go.
+		"remote query warning (10.0.0.7:10901): PromQL info: metric might not be a counter",
+		"remote query warning ([fd00::7]:10901): remote query warning (dns:///eu:10901): PromQL warning: sort is ineffective",
 		"PromQL warning: sort is ineffective for range queries since results are always ordered by labels (1:1)",
 		"PromQL warning: conflicting counter resets during histogram aggregation (1:26)",
 		"PromQL warning: this native histogram metric is not a counter: latency (1:31)",
@@ -224,49 +223,4 @@ func TestEchoedBasicAuthIsHidden(t *testing.T) {
 	status := measure(t, nil, `provider: {prometheus: {address: %q, query: up, authentication: {basicAuth: {username: me, password: swordfish}}}}`, server)
 	outcome{phase: errored, message: "Basic *****"}.check(t, status)
 	checkHidden(t, status, base64.RawStdEncoding.EncodeToString([]byte("me:swordfish")))
-}
-
-// The stand-in checks a signature as AWS does: by signing again what it received.
-func TestSigV4(t *testing.T) {
-	t.Parallel()
-	server := serve(t, func(w http.ResponseWriter, r *http.Request) {
-		body, _ := io.ReadAll(r.Body)
-		got := r.Header.Get("Authorization")
-		again, _ := http.NewRequestWithContext(r.Context(), r.Method, "http://"+r.Host+r.RequestURI, strings.NewReader(string(body)))
-		for name, values := range r.Header {
-			if name != "Authorization" && strings.Contains(got, strings.ToLower(name)) {
-				again.Header[name] = values
-			}
-		}
-		at, _ := time.Parse("20060102T150405Z", r.Header.Get("X-Amz-Date"))
-		credentials := aws.Credentials{AccessKeyID: "AKIDEXAMPLE", SecretAccessKey: "example", SessionToken: sessionToken}
-		err := sigv4.NewSigner().SignHTTP(r.Context(), credentials, again, fmt.Sprintf("%x", sha256.Sum256(body)), "aps", "us-east-2", at)
-		if err != nil || again.Header.Get("Authorization") != got {
-			reply(http.StatusForbidden, "the signature does not match; token "+r.Header.Get("X-Amz-Security-Token"))(w, r)
-			return
-		}
-		reply(0, oneSample)(w, r)
-	})
-	const metric = `provider: {prometheus: {address: "%s/workspaces/ws-1", query: up, authentication: {sigv4: {region: %s}}}}`
-	outcome{phase: successful}.check(t, measure(t, nil, metric, server, "us-east-2"))
-	outcome{phase: errored, message: "does not match; token *****"}.check(t, measure(t, nil, metric, server, "eu-north-1"))
-}
-
-func TestSigV4AssumesARole(t *testing.T) {
-	const role = "arn:aws:iam::111122223333:role/reader"
-	t.Setenv("AWS_ENDPOINT_URL_STS", serve(t, func(w http.ResponseWriter, r *http.Request) {
-		if r.FormValue("Action") != "AssumeRole" || r.FormValue("RoleArn") != role {
-			t.Errorf("STS got %v", r.Form)
-		}
-		fmt.Fprint(w, `<AssumeRoleResponse><AssumeRoleResult><Credentials><AccessKeyId>ASSUMED</AccessKeyId>
-			<SecretAccessKey>s</SecretAccessKey><SessionToken>assumed-token</SessionToken><Expiration>2999-01-01T00:00:00Z</Expiration>
-			</Credentials></AssumeRoleResult></AssumeRoleResponse>`)
-	}))
-	server := serve(t, func(w http.ResponseWriter, r *http.Request) {
-		if got := r.Header.Get("Authorization"); !strings.Contains(got, "Credential=ASSUMED/") {
-			t.Errorf("the request was signed with %s", got)
-		}
-		reply(0, oneSample)(w, r)
-	})
-	outcome{phase: successful}.check(t, measure(t, nil, `provider: {prometheus: {address: %q, query: up, authentication: {sigv4: {roleArn: %q}}}}`, server, role))
 }

@@ -11,6 +11,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/sluice-rollouts/sluice/analysis"
+	"github.com/sluice-rollouts/sluice/analysis/internal/auth"
 	"github.com/sluice-rollouts/sluice/analysis/internal/egress"
 	"github.com/sluice-rollouts/sluice/analysis/providers/cloudwatch"
 	"github.com/sluice-rollouts/sluice/analysis/providers/compare"
@@ -29,6 +30,9 @@ type Settings struct {
 	Cluster *rest.Config
 	// AllowLinkLocal lets requests reach link-local addresses.
 	AllowLinkLocal bool
+	// SigV4Hosts may get AWS signatures, as AWS's own hosts do. Each is a name or
+	// *.domain, with or without a port.
+	SigV4Hosts []string
 }
 
 // All returns every provider, keyed for analysis.Options. It reads the same
@@ -38,8 +42,11 @@ type Settings struct {
 //	ARGO_ROLLOUTS_ANALYSIS_JOB_NAMESPACE, ARGO_ROLLOUTS_ANALYSIS_JOB_KUBECONFIG
 //	DD_API_KEY, DD_APP_KEY, DD_ADDRESS
 func All(s Settings) (map[string]analysis.Provider, error) {
+	if err := auth.SigV4Hosts(s.SigV4Hosts).Validate(); err != nil {
+		return nil, err
+	}
 	network := egress.New(egress.Policy{AllowLinkLocal: s.AllowLinkLocal})
-	prom, newRelic := prometheus.New(network, os.Getenv("ARGO_ROLLOUTS_PROMETHEUS_ADDRESS")), newrelic.New(network)
+	prom, newRelic := prometheus.New(network, os.Getenv("ARGO_ROLLOUTS_PROMETHEUS_ADDRESS"), s.SigV4Hosts), newrelic.New(network)
 	all := map[string]analysis.Provider{
 		runspec.Prometheus: prom,
 		runspec.NewRelic:   newRelic,

@@ -12,6 +12,7 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+	"time"
 
 	"sigs.k8s.io/yaml"
 
@@ -62,11 +63,15 @@ func (s secrets) read(_ context.Context, namespace, name string) (map[string][]b
 // metric at once, to spare the retries.
 func execute(t *testing.T, spec v1alpha1.AnalysisRunSpec, s secrets) v1alpha1.AnalysisRunStatus {
 	t.Helper()
-	all, err := providers.All(providers.Settings{})
+	return executeWith(t, providers.Settings{}, &v1alpha1.AnalysisRun{Spec: *spec.DeepCopy()}, s)
+}
+
+func executeWith(t *testing.T, settings providers.Settings, run *v1alpha1.AnalysisRun, s secrets) v1alpha1.AnalysisRunStatus {
+	t.Helper()
+	all, err := providers.All(settings)
 	if err != nil {
 		t.Fatal(err)
 	}
-	run := &v1alpha1.AnalysisRun{Spec: *spec.DeepCopy()}
 	run.Namespace = "shop"
 	for i := range run.Spec.Metrics {
 		if run.Spec.Metrics[i].ConsecutiveErrorLimit == nil {
@@ -83,10 +88,44 @@ func execute(t *testing.T, spec v1alpha1.AnalysisRunSpec, s secrets) v1alpha1.An
 // measure runs one metric, given as the inside of a YAML flow mapping.
 func measure(t *testing.T, s secrets, format string, args ...any) v1alpha1.AnalysisRunStatus {
 	t.Helper()
-	var spec v1alpha1.AnalysisRunSpec
-	decode(t, "metrics: [{name: m, "+fmt.Sprintf(format, args...)+"}]", &spec)
-	return execute(t, spec, s)
+	return execute(t, runOf(t, format, args...).Spec, s)
 }
+
+func runOf(t *testing.T, format string, args ...any) *v1alpha1.AnalysisRun {
+	t.Helper()
+	var run v1alpha1.AnalysisRun
+	decode(t, "metrics: [{name: m, "+fmt.Sprintf(format, args...)+"}]", &run.Spec)
+	return &run
+}
+
+// checkStricter expects want of a metric, and a pass with lenient verdicts.
+func (want outcome) checkStricter(t *testing.T, s secrets, format string, args ...any) {
+	t.Helper()
+	want.check(t, measure(t, s, format, args...))
+	run := runOf(t, format, args...)
+	run.Annotations = map[string]string{v1alpha1.AnnotationLenientVerdicts: "true"}
+	outcome{phase: successful}.check(t, executeWith(t, providers.Settings{}, run, s))
+}
+
+// readOnce asks a provider, given as the inside of a YAML flow mapping, for one
+// reading about subject.
+func readOnce(t *testing.T, s secrets, subject analysis.Subject, format string, args ...any) (analysis.Reading, error) {
+	t.Helper()
+	all, err := providers.All(providers.Settings{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	run := runOf(t, "provider: {"+format+"}", args...)
+	metric := run.Spec.Metrics[0]
+	req := analysis.Request{Run: run, Metric: metric, Now: time.Now(), Secrets: s, Subject: subject}
+	return all[runspec.ProviderNames(metric.Provider)[0]].Measure(t.Context(), req)
+}
+
+func (s secrets) Read(_ context.Context, _ analysis.Scope, name string, _ ...string) (map[string]string, error) {
+	return s["sluice/"+name], nil
+}
+
+func (secrets) Hide(string) {}
 
 func decode(t *testing.T, text string, into any) {
 	t.Helper()

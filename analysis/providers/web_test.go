@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"net/http/httptest"
 	"strings"
 	"testing"
 )
@@ -24,7 +25,7 @@ func TestWeb(t *testing.T) {
 		want             outcome
 	}{
 		"the whole reply":                {reply(0, `{"ok":true}`), "", `successCondition: result.ok,`, outcome{successful, `{"ok":true}`, ""}},
-		"the first match":                {reply(0, `{"a":[{"n":1},{"n":2}]}`), "{$.a[*].n}", `successCondition: result == 1,`, outcome{successful, "1", ""}},
+		"the first match":                {reply(0, `{"a":[{"n":1},{"n":2}]}`), "{$.a[*].n}", `successCondition: result >= 1,`, outcome{successful, "1", ""}},
 		"a path without braces":          {reply(0, `{"a":{"ok":false}}`), "$.a.ok", `failureCondition: result == false,`, outcome{failed, "false", ""}},
 		"a bare path":                    {reply(0, `{"a":{"ok":true}}`), "a.ok", `successCondition: result,`, outcome{successful, "true", ""}},
 		"text before the path":           {reply(0, `{"state":"bad"}`), " {$.state}\n", `failureCondition: result == "bad",`, outcome{phase: failed}},
@@ -94,4 +95,33 @@ func TestWebRedirects(t *testing.T) {
 	outcome{successful, "key= auth=false referer=false", ""}.check(t, measure(t, nil, metric, url, "/other", ""))
 	outcome{phase: errored, message: "would send the request's body"}.check(t, measure(t, nil, metric, url, "/other", "method: POST, body: private,"))
 	outcome{phase: errored, message: "10 redirects"}.check(t, measure(t, nil, metric, url, "/loop", ""))
+}
+
+func TestALoginPageDoesNotPass(t *testing.T) {
+	t.Parallel()
+	page := func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "<!DOCTYPE html><title>Welcome</title>") }
+	secure := httptest.NewTLSServer(http.HandlerFunc(page))
+	defer secure.Close()
+	routes := http.NewServeMux()
+	routes.HandleFunc("/", page)
+	routes.HandleFunc("/slash/", page)
+	routes.HandleFunc("/text", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "OK") })
+	for path, to := range map[string]string{
+		"/guarded": "/login?state=private", "/federated": serve(t, page) + "/federated", "/upgraded": secure.URL + "/upgraded/", "/moved": "/text",
+	} {
+		routes.Handle(path, http.RedirectHandler(to, http.StatusFound))
+	}
+	url := serve(t, routes.ServeHTTP)
+	const metric = `%s provider: {web: {url: "%s%s", insecure: true}}`
+
+	login := outcome{phase: inconclusive, message: url + "/login, an HTML page"}
+	login.checkStricter(t, nil, metric, "", url, "/guarded")
+	login.checkStricter(t, nil, metric, `failureCondition: result == "down",`, url, "/guarded")
+	login.check(t, measure(t, nil, metric, `successCondition: result.ok,`, url, "/guarded"))
+	outcome{phase: inconclusive, message: "/federated"}.checkStricter(t, nil, metric, "", url, "/federated")
+	outcome{phase: successful}.check(t, measure(t, nil, metric, `successCondition: result contains "Welcome",`, url, "/guarded"))
+	outcome{phase: failed}.check(t, measure(t, nil, metric, `failureCondition: result contains "Welcome",`, url, "/guarded"))
+	for _, path := range []string{"", "/page", "/slash", "/upgraded", "/moved"} {
+		outcome{phase: successful}.check(t, measure(t, nil, metric, "", url, path))
+	}
 }

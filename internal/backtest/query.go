@@ -12,6 +12,7 @@ import (
 
 	"github.com/sluice-rollouts/sluice/api/v1alpha1"
 	"github.com/sluice-rollouts/sluice/internal/condition"
+	"github.com/sluice-rollouts/sluice/internal/promql"
 	"github.com/sluice-rollouts/sluice/internal/runspec"
 	"github.com/sluice-rollouts/sluice/internal/verdict"
 )
@@ -22,6 +23,8 @@ type queryTrack struct {
 	endless time.Duration
 
 	step time.Duration
+	// fallback is whether the query has a constant to stand in for no data.
+	fallback bool
 	// points holds the measurement at each step, already judged.
 	points []point
 }
@@ -54,13 +57,13 @@ func (t *queryTrack) load(ctx context.Context, opts Options, progress func(float
 	if err != nil {
 		return err
 	}
-	t.step = opts.Step
+	t.step, t.fallback = opts.Step, promql.HasFallback(from.server.Query)
 	for now := opts.From; !now.After(opts.To); now = now.Add(opts.Step) {
-		values, err := at(now)
+		matrix, err := at(now)
 		if err != nil {
 			return err
 		}
-		t.points = append(t.points, t.judge(ctx, now, values, scalar, opts.Lenient))
+		t.points = append(t.points, t.judge(ctx, now, matrix, scalar, opts.Lenient))
 		if err := ctx.Err(); err != nil {
 			return err
 		}
@@ -68,8 +71,8 @@ func (t *queryTrack) load(ctx context.Context, opts Options, progress func(float
 	return nil
 }
 
-// A reader returns the values that a query would have had at now.
-type reader func(now time.Time) ([]float64, error)
+// A reader returns the series that a query would have had at now.
+type reader func(now time.Time) (model.Matrix, error)
 
 func loadInstant(ctx context.Context, from source) (at reader, scalar bool, err error) {
 	opts, query := from.opts, from.server.Query
@@ -87,8 +90,8 @@ func loadInstant(ctx context.Context, from source) (at reader, scalar bool, err 
 		}
 	}
 	h, err := fetch(ctx, query, opts.From, opts.To)
-	return func(now time.Time) ([]float64, error) {
-		return flatten(h.between(now.Add(-width), now), 0, 1), nil
+	return func(now time.Time) (model.Matrix, error) {
+		return h.between(now.Add(-width), now), nil
 	}, probe.Type() == model.ValScalar, err
 }
 
@@ -117,31 +120,30 @@ func loadRange(ctx context.Context, from source) (at reader, scalar bool, err er
 	stride, _ := spec.Step.Duration() // It has been validated.
 	stride = roundUp(stride, opts.Step)
 	h, err := from.evaluate(ctx, from.server.Query, first, last)
-	return func(now time.Time) ([]float64, error) {
+	return func(now time.Time) (model.Matrix, error) {
 		start, end, err := bounds(now)
 		if err != nil {
 			return nil, err
 		}
-		return flatten(h.between(start.Add(-opts.Step), end), start.UnixMilli(), stride.Milliseconds()), nil
+		return thin(h.between(start.Add(-opts.Step), end), start.UnixMilli(), stride.Milliseconds()), nil
 	}, false, err
 }
 
-// flatten returns the values whose times, in milliseconds, are a whole number
+// thin returns the samples whose times, in milliseconds, are a whole number
 // of strides from origin.
-func flatten(matrix model.Matrix, origin, stride int64) []float64 {
-	values := []float64{}
+func thin(matrix model.Matrix, origin, stride int64) (kept model.Matrix) {
 	for _, series := range matrix {
-		for _, sample := range series.Values {
-			if (int64(sample.Timestamp)-origin)%stride == 0 {
-				values = append(values, float64(sample.Value))
-			}
+		values := slices.DeleteFunc(slices.Clone(series.Values), func(s model.SamplePair) bool { return (int64(s.Timestamp)-origin)%stride != 0 })
+		if len(values) > 0 {
+			kept = append(kept, &model.SampleStream{Metric: series.Metric, Values: values})
 		}
 	}
-	return values
+	return kept
 }
 
-func (t *queryTrack) judge(ctx context.Context, now time.Time, values []float64, scalar, lenient bool) point {
-	sample := verdict.Sample{Result: values, NoData: len(values) == 0}
+func (t *queryTrack) judge(ctx context.Context, now time.Time, matrix model.Matrix, scalar, lenient bool) point {
+	values, series := promql.Flatten(matrix, t.fallback)
+	sample := verdict.Sample{Result: values, Series: series, NoData: len(values) == 0}
 	if scalar && len(values) == 1 {
 		sample.Result = values[0]
 	}

@@ -68,7 +68,7 @@ func (f *analyzeFlags) run(cmd *cobra.Command) error {
 	if err := f.bound(run); err != nil {
 		return err
 	}
-	all, err := providers.All(providers.Settings{})
+	all, err := providers.All(providers.Settings{SigV4Hosts: f.sigV4Hosts})
 	if err != nil {
 		return err
 	}

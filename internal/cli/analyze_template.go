@@ -24,6 +24,7 @@ type templateFlags struct {
 	name, namespace, address string
 	output                   format
 	lenient                  bool
+	sigV4Hosts               []string
 }
 
 func (f *templateFlags) register(cmd *cobra.Command) {
@@ -34,6 +35,7 @@ func (f *templateFlags) register(cmd *cobra.Command) {
 	flags.StringVarP(&f.namespace, "namespace", "n", "", "namespace that the run would be in (default: the template's, or \"default\")")
 	flags.StringVar(&f.address, "address", "", "URL of Prometheus, in place of the template's")
 	flags.BoolVar(&f.lenient, "lenient-verdicts", false, "judge as Argo Rollouts does, like the annotation "+v1alpha1.AnnotationLenientVerdicts)
+	flags.StringSliceVar(&f.sigV4Hosts, "analysis-sigv4-hosts", nil, sigV4HostsUsage)
 	f.output.register(cmd)
 }
 

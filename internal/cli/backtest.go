@@ -64,7 +64,7 @@ func (f *backtestFlags) run(cmd *cobra.Command) error {
 	if err != nil {
 		return secrets.error(err)
 	}
-	all, err := providers.All(providers.Settings{})
+	all, err := providers.All(providers.Settings{SigV4Hosts: f.sigV4Hosts})
 	if err != nil {
 		return err
 	}

@@ -21,6 +21,8 @@ import (
 	"github.com/sluice-rollouts/sluice/internal/version"
 )
 
+const sigV4HostsUsage = "hosts besides AWS's own that a metric's sigv4 may sign for, as name[:port] or *.domain"
+
 const serviceAccountNamespace = "/var/run/secrets/kubernetes.io/serviceaccount/namespace"
 
 var allControllers = []string{controller.Rollouts, controller.Analysis}
@@ -64,6 +66,7 @@ func (f *controllerFlags) register(flags *pflag.FlagSet) {
 	flags.BoolVar(&f.SelfServiceNotifications, "self-service-notification-enabled", false, "read notification settings from each Rollout's namespace too")
 	flags.DurationVar(&f.RouteSettle, "route-settle", engine.DefaultRouteSettle, "how long routes must stay unchanged before proxies are taken to know of them")
 	flags.BoolVar(&f.AllowLinkLocal, "analysis-allow-link-local", false, "let metric providers reach link-local addresses")
+	flags.StringSliceVar(&f.SigV4Hosts, "analysis-sigv4-hosts", nil, sigV4HostsUsage)
 	flags.IntVar(&f.RolloutWorkers, "rollout-threads", 24, "how many Rollouts are reconciled at once")
 	flags.IntVar(&f.AnalysisWorkers, "analysis-threads", 30, "how many AnalysisRuns are reconciled at once")
 	flags.Float32Var(&f.qps, "qps", 0, "requests a second to the API server; 0 leaves that to the server's own fairness")

@@ -76,6 +76,7 @@ type Options struct {
 	// Routers builds the routers. Its reader is uncached.
 	Routers        func(context.Context, client.Reader) ([]traffic.Router, error)
 	AllowLinkLocal bool
+	SigV4Hosts     []string
 
 	// shard follows from NamespaceSelector.
 	shard engine.Shard
@@ -190,7 +191,7 @@ func setupEngine(ctx context.Context, mgr manager.Manager, opts *Options, record
 }
 
 func setupAnalysis(mgr manager.Manager, opts *Options, recorder record.EventRecorder) error {
-	all, err := providers.All(providers.Settings{Cluster: mgr.GetConfig(), AllowLinkLocal: opts.AllowLinkLocal})
+	all, err := providers.All(providers.Settings{Cluster: mgr.GetConfig(), AllowLinkLocal: opts.AllowLinkLocal, SigV4Hosts: opts.SigV4Hosts})
 	if err != nil {
 		return err
 	}

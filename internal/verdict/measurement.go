@@ -3,8 +3,8 @@
 // of history reach the same verdicts.
 //
 // Failed and Error are decided as in Argo Rollouts. A pass needs more: a
-// successful measurement, and one that rests on neither NaN nor missing data.
-// Lenient verdicts drop those needs.
+// successful measurement, and one that rests on neither NaN, missing or stale
+// data, nor one series out of many. Lenient verdicts drop those needs.
 package verdict
 
 import (
@@ -26,17 +26,22 @@ type Sample struct {
 	NoData bool
 	// Series are the reply's series one by one, if it has several.
 	Series []Series
+	// Doubt, if set, keeps the sample from passing.
+	Doubt *Doubt
+
+	// scanned is whether Result has been searched for NaN before.
+	scanned bool
 }
 
 // HasData reports whether there is anything to go by: NaN is what 0/0 gives.
-func (s Sample) HasData() bool { return !s.NoData && !holdsNaN(s.Result) }
+func (s Sample) HasData() bool { return !s.NoData && s.Doubt == nil && !holdsNaN(s.Result) }
 
-// A Series is one of the several series of a reply.
-type Series struct {
-	// Name tells it from the others, as its labels do.
-	Name string
-	// Result is what the Sample's would be if the reply had no other series.
-	Result any
+// A Doubt is a reason to think that a reply is not about the revision on trial.
+type Doubt struct {
+	Reason string
+	// Foreign means that it may not even be what was asked for, like a login page.
+	// Then only a condition that holds gives a verdict.
+	Foreign bool
 }
 
 // A Verdict is a phase and, unless it is a plain success, the reason for it.
@@ -72,8 +77,33 @@ func (c *check) run(budget *condition.Budget, result any) error {
 // Judge applies the conditions of metric, whose args are resolved, to sample.
 func Judge(ctx context.Context, metric v1alpha1.Metric, sample Sample, lenient bool) Verdict {
 	budget := condition.NewBudget(ctx) // One for all of the sample's series.
-	success := &check{field: "successCondition", source: metric.SuccessCondition}
-	failure := &check{field: "failureCondition", source: metric.FailureCondition}
+	whole := conditionsOf(metric)
+	v := whole.judge(budget, sample, lenient)
+	switch doubt := sample.Doubt; {
+	case lenient:
+	case doubt != nil && doubt.Foreign && !whole.success.Holds && !whole.failure.Holds:
+		return Verdict{v1alpha1.AnalysisPhaseInconclusive, doubt.Reason}
+	case v.Phase != v1alpha1.AnalysisPhaseSuccessful:
+	case doubt != nil && !doubt.Foreign:
+		return Verdict{v1alpha1.AnalysisPhaseInconclusive, doubt.Reason}
+	case len(sample.Series) > 0:
+		return judgeSeries(budget, metric, sample)
+	}
+	return v
+}
+
+type conditions struct{ success, failure *check }
+
+func conditionsOf(metric v1alpha1.Metric) conditions {
+	return conditions{
+		success: &check{field: "successCondition", source: metric.SuccessCondition},
+		failure: &check{field: "failureCondition", source: metric.FailureCondition},
+	}
+}
+
+// judge gives the verdict on sample.Result alone.
+func (cs conditions) judge(budget *condition.Budget, sample Sample, lenient bool) Verdict {
+	success, failure := cs.success, cs.failure
 	for _, c := range []*check{success, failure} {
 		if err := c.run(budget, sample.Result); err != nil {
 			return Verdict{v1alpha1.AnalysisPhaseError, explain(c, sample, err)}
@@ -89,7 +119,7 @@ func Judge(ctx context.Context, metric v1alpha1.Metric, sample Sample, lenient b
 	case lenient:
 	case sample.NoData && !success.SawEmpty && !failure.SawEmpty:
 		return Verdict{v1alpha1.AnalysisPhaseError, emptyAdvice}
-	case (success.ComparedNaN || failure.ComparedNaN || holdsNaN(sample.Result)) && !success.handlesNaN && !failure.handlesNaN:
+	case (success.ComparedNaN || failure.ComparedNaN || !sample.scanned && holdsNaN(sample.Result)) && !success.handlesNaN && !failure.handlesNaN:
 		return Verdict{v1alpha1.AnalysisPhaseInconclusive, nanAdvice}
 	}
 	return Verdict{Phase: v1alpha1.AnalysisPhaseSuccessful}

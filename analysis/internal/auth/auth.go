@@ -7,6 +7,7 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"strings"
 
@@ -26,11 +27,12 @@ type Authenticator struct {
 	network analysis.Network
 	tokens  *lru.Cache // digest of the client's settings → *oauth2.Token
 	aws     awsconfig.Cache
+	signFor SigV4Hosts
 }
 
 // New returns an Authenticator that reaches servers through network.
-func New(network analysis.Network) *Authenticator {
-	return &Authenticator{network: network, tokens: lru.New(256), aws: awsconfig.NewCache()}
+func New(network analysis.Network, signFor SigV4Hosts) *Authenticator {
+	return &Authenticator{network: network, tokens: lru.New(256), aws: awsconfig.NewCache(), signFor: signFor}
 }
 
 // Settings are the parts of a metric that say how to talk to its server.
@@ -40,7 +42,8 @@ type Settings struct {
 	// BasicAuth and OAuth2 are ignored if nil or empty.
 	BasicAuth *v1alpha1.BasicAuthConfig
 	OAuth2    *v1alpha1.OAuth2Config
-	// SigV4, if not nil, signs for Amazon Managed Service for Prometheus.
+	// SigV4, if not nil, signs for Amazon Managed Service for Prometheus. A request
+	// to a host that is not trusted goes unsigned, as it may be to a signing proxy.
 	SigV4 *v1alpha1.SigV4Config
 }
 
@@ -61,6 +64,12 @@ func (a *Authenticator) Transport(s Settings, secrets analysis.Secrets) http.Rou
 	})
 }
 
+// Withholds reports whether req goes without the signature that s asks for.
+func (a *Authenticator) Withholds(s Settings, req *http.Request) bool {
+	req = req.Clone(req.Context())
+	return s.SigV4 != nil && setHeaders(req, s.Headers) == nil && !a.signFor.trust(req)
+}
+
 func (a *Authenticator) authorize(req *http.Request, s Settings, secrets analysis.Secrets) error {
 	if err := setHeaders(req, s.Headers); err != nil {
 		return err
@@ -73,7 +82,7 @@ func (a *Authenticator) authorize(req *http.Request, s Settings, secrets analysi
 		}
 		secrets.Hide(token.AccessToken)
 		token.SetAuthHeader(req)
-	case s.SigV4 != nil:
+	case s.SigV4 != nil && a.signFor.trust(req):
 		return a.sign(req, *s.SigV4, secrets)
 	case s.BasicAuth != nil && *s.BasicAuth != v1alpha1.BasicAuthConfig{}:
 		setBasic(req, s.BasicAuth.Username, s.BasicAuth.Password, secrets)
@@ -114,9 +123,20 @@ func (a *Authenticator) token(ctx context.Context, s Settings, secrets analysis.
 		return cached.(*oauth2.Token), nil
 	}
 	next := a.network.Transport(s.Insecure)
+	// After any refusal, the library tries again with the secret in the body.
+	var throttled error
 	client := &http.Client{Transport: egress.Func(func(req *http.Request) (*http.Response, error) {
+		if throttled != nil {
+			return nil, throttled
+		}
 		secrets.Hide(strings.TrimPrefix(req.Header.Get("Authorization"), "Basic "))
-		return next.RoundTrip(req)
+		resp, err := next.RoundTrip(req)
+		if err == nil && egress.AsksForPause(resp) {
+			body, _ := io.ReadAll(resp.Body) // It is in memory.
+			throttled = egress.Refusal(resp, body)
+			return nil, throttled
+		}
+		return resp, err
 	})}
 	config := clientcredentials.Config{
 		TokenURL: s.OAuth2.TokenURL, ClientID: s.OAuth2.ClientID, ClientSecret: s.OAuth2.ClientSecret, Scopes: s.OAuth2.Scopes,
@@ -124,8 +144,10 @@ func (a *Authenticator) token(ctx context.Context, s Settings, secrets analysis.
 	token, err := config.Token(context.WithValue(ctx, oauth2.HTTPClient, client))
 	var refused *oauth2.RetrieveError
 	switch {
+	case throttled != nil:
+		return nil, throttled
 	case errors.As(err, &refused):
-		return nil, egress.Refusal(refused.Response.StatusCode, string(refused.Body))
+		return nil, egress.Refusal(refused.Response, refused.Body)
 	case err != nil:
 		return nil, egress.WithoutURL(err)
 	}

@@ -12,6 +12,7 @@ import (
 	sigv4 "github.com/aws/aws-sdk-go-v2/aws/signer/v4"
 
 	"github.com/sluice-rollouts/sluice/analysis"
+	"github.com/sluice-rollouts/sluice/analysis/internal/awsconfig"
 	"github.com/sluice-rollouts/sluice/api/v1alpha1"
 )
 
@@ -20,6 +21,10 @@ const managedPrometheus = "aps"
 
 func (a *Authenticator) sign(req *http.Request, want v1alpha1.SigV4Config, secrets analysis.Secrets) error {
 	ctx := req.Context()
+	// The region becomes part of the name of the host that is asked for a role.
+	if want.Region != "" && !awsRegion.MatchString(want.Region) {
+		return fmt.Errorf("authentication.sigv4.region %q is not an AWS region, such as us-east-1", want.Region)
+	}
 	cfg, err := a.aws.Load(ctx, want)
 	if err != nil {
 		return err
@@ -29,7 +34,7 @@ func (a *Authenticator) sign(req *http.Request, want v1alpha1.SigV4Config, secre
 	}
 	credentials, err := cfg.Credentials.Retrieve(ctx)
 	if err != nil {
-		return fmt.Errorf("getting AWS credentials: %w", err)
+		return fmt.Errorf("getting AWS credentials: %w", awsconfig.MarkThrottled(err))
 	}
 	// AWS quotes the whole signed request when it refuses a signature.
 	secrets.Hide(credentials.SessionToken)

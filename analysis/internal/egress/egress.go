@@ -6,7 +6,6 @@ package egress
 import (
 	"bytes"
 	"crypto/tls"
-	"fmt"
 	"io"
 	"net"
 	"net/http"
@@ -15,9 +14,6 @@ import (
 )
 
 const (
-	// MaxReply is the size in bytes of the largest reply, once decompressed.
-	MaxReply = 10 << 20
-
 	// MaxPerEndpoint bounds the requests in flight to one path of one server.
 	// New Relic allows a user 25.
 	MaxPerEndpoint = 16
@@ -26,8 +22,6 @@ const (
 	MaxPerServer = 3 * MaxPerEndpoint
 )
 
-var errTooLarge = fmt.Errorf("the reply is larger than the limit of %d MiB; ask for less data", MaxReply>>20)
-
 // A Network is the providers' shared way out.
 type Network struct {
 	verifying, trusting http.RoundTripper
@@ -35,10 +29,14 @@ type Network struct {
 
 // New returns a Network that enforces policy.
 func New(policy Policy) *Network {
+	return newNetwork(policy, route{http.ProxyFromEnvironment, net.DefaultResolver.LookupNetIP})
+}
+
+func newNetwork(policy Policy, route route) *Network {
 	slots := &slots{}
 	return &Network{
-		verifying: newTransport(policy, slots, nil),
-		trusting:  newTransport(policy, slots, &tls.Config{InsecureSkipVerify: true}), // Only for metrics that set insecure.
+		verifying: newTransport(policy, route, slots, nil),
+		trusting:  newTransport(policy, route, slots, &tls.Config{InsecureSkipVerify: true}), // Only for metrics that set insecure.
 	}
 }
 
@@ -57,13 +55,13 @@ type transport struct {
 	client *http.Client
 }
 
-func newTransport(policy Policy, slots *slots, config *tls.Config) transport {
+func newTransport(policy Policy, route route, slots *slots, config *tls.Config) transport {
 	dialer := &net.Dialer{
 		Timeout: 30 * time.Second,
 		Control: func(_, address string, _ syscall.RawConn) error { return policy.checkDial(address) },
 	}
 	pool := &http.Transport{
-		Proxy:                  http.ProxyFromEnvironment,
+		Proxy:                  route.checkedProxy(policy),
 		DialContext:            dialer.DialContext,
 		TLSClientConfig:        config,
 		TLSHandshakeTimeout:    10 * time.Second,
@@ -111,27 +109,12 @@ func (b bounded) RoundTrip(req *http.Request) (*http.Response, error) {
 	if err != nil {
 		return nil, err
 	}
-	body, err := readReply(resp)
+	body, err := b.readReply(ctx, resp)
 	if err != nil {
 		return nil, err
 	}
 	resp.Body = io.NopCloser(bytes.NewReader(body))
 	return resp, nil
-}
-
-func readReply(resp *http.Response) ([]byte, error) {
-	defer resp.Body.Close()
-	if resp.ContentLength > MaxReply {
-		return nil, errTooLarge
-	}
-	body, err := io.ReadAll(io.LimitReader(resp.Body, MaxReply+1))
-	if err != nil {
-		return nil, fmt.Errorf("reading the reply: %w", err)
-	}
-	if len(body) > MaxReply {
-		return nil, errTooLarge
-	}
-	return body, nil
 }
 
 // abandon closes the body of a request that will not be sent, as a

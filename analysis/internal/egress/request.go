@@ -3,9 +3,11 @@ package egress
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"io"
 	"net/http"
-	"strings"
+	"net/url"
 	"time"
 )
 
@@ -24,36 +26,35 @@ func Seconds(n *int64, fallback time.Duration) time.Duration {
 
 // Explain returns the error to show for a request made under ctx.
 func Explain(ctx context.Context, err error) error {
-	if ctx.Err() != nil {
+	if ctx.Err() != nil && !errors.Is(err, ErrTooLarge) {
 		return context.Cause(ctx)
 	}
 	return WithoutURL(err)
 }
 
-// Refusal is the error for a reply whose status is not 2xx. It quotes all of
-// the body: cutting must wait until Secrets have been masked.
-func Refusal(code int, body string) error {
-	status := strings.TrimSpace(fmt.Sprintf("%d %s", code, http.StatusText(code)))
-	if body = strings.TrimSpace(body); body != "" {
-		status += ": " + body
-	}
-	return fmt.Errorf("received non 2xx response code: %s", status)
+// A Reply is a 2xx answer.
+type Reply struct {
+	Header http.Header
+	Body   []byte
+	// URL is where it came from, after any redirects.
+	URL *url.URL
 }
 
-// Fetch sends req, and returns the body of a 2xx reply.
-func Fetch(transport http.RoundTripper, req *http.Request) ([]byte, error) {
+// Fetch sends req on a Network's transport. A status outside 2xx is an error.
+func Fetch(transport http.RoundTripper, req *http.Request) (Reply, error) {
 	resp, err := transport.RoundTrip(req)
 	if err != nil {
-		return nil, Explain(req.Context(), err)
+		return Reply{}, Explain(req.Context(), err)
 	}
-	body, err := readReply(resp)
+	defer resp.Body.Close()
+	body, err := io.ReadAll(resp.Body)
 	if err != nil {
-		return nil, err
+		return Reply{}, fmt.Errorf("reading the reply: %w", err)
 	}
 	if resp.StatusCode/100 != 2 {
-		return nil, Refusal(resp.StatusCode, string(body))
+		return Reply{}, Refusal(resp, body)
 	}
-	return body, nil
+	return Reply{resp.Header, body, resp.Request.URL}, nil
 }
 
 // Func is a function as an http.RoundTripper.

@@ -6,7 +6,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
@@ -18,8 +20,10 @@ import (
 	"github.com/sluice-rollouts/sluice/analysis"
 	"github.com/sluice-rollouts/sluice/analysis/internal/awsconfig"
 	"github.com/sluice-rollouts/sluice/analysis/internal/egress"
+	"github.com/sluice-rollouts/sluice/analysis/internal/subject"
 	"github.com/sluice-rollouts/sluice/api/v1alpha1"
 	"github.com/sluice-rollouts/sluice/internal/awshttp"
+	"github.com/sluice-rollouts/sluice/internal/verdict"
 )
 
 const (
@@ -53,27 +57,35 @@ func (p *Provider) Measure(ctx context.Context, req analysis.Request) (analysis.
 	if err != nil {
 		return reading, err
 	}
-	all, err := fetch(ctx, client, &cloudwatch.GetMetricDataInput{
-		StartTime:         new(req.Now.Add(-cmp.Or(interval, defaultInterval))),
-		EndTime:           &req.Now,
-		MetricDataQueries: queries(spec),
-	})
+	interval = cmp.Or(interval, defaultInterval)
+	input, start := queries(spec), req.Now.Add(-interval)
+	all, err := fetch(ctx, client, &cloudwatch.GetMetricDataInput{StartTime: &start, EndTime: &req.Now, MetricDataQueries: input})
 	if err != nil {
-		return reading, err
+		return egress.Oversized(reading, err)
 	}
+	read(all, &reading)
+	reading.Lookback = window(input, interval+overreach(all, start), subject.Hashes(req))
+	reading.Doubt = subject.Stale(req, reading.Lookback, dataEnd(input, all))
+	return reading, nil
+}
 
+// read sets the result. It is "no data" if a query has no points. A SEARCH also
+// lists pods that went away days ago, so some of its series may have none.
+func read(all []types.MetricDataResult, reading *analysis.Reading) {
 	result, values := make([]any, len(all)), make([][]float64, len(all))
-	reading.NoData = len(all) == 0
+	hasPoints := map[string]bool{}
 	for i, series := range all {
-		values[i] = series.Values
-		reading.NoData = reading.NoData || len(series.Values) == 0
+		id, label := aws.ToString(series.Id), aws.ToString(series.Label)
+		values[i], hasPoints[id] = series.Values, hasPoints[id] || len(series.Values) > 0
 		result[i] = map[string]any{
-			"Id": aws.ToString(series.Id), "Label": aws.ToString(series.Label), "StatusCode": string(series.StatusCode),
-			"Values": series.Values, "Timestamps": series.Timestamps,
+			"Id": id, "Label": label, "StatusCode": string(series.StatusCode), "Values": series.Values, "Timestamps": series.Timestamps,
 		}
+		reading.Series = append(reading.Series, analysis.Series{
+			Name: verdict.Name(strings.TrimSpace(id + " " + label)), Result: result[i : i+1], Query: id, NoData: len(series.Values) == 0,
+		})
 	}
 	reading.Result, reading.Value = result, fmt.Sprint(values)
-	return reading, nil
+	reading.NoData = len(all) == 0 || slices.Contains(slices.Collect(maps.Values(hasPoints)), false)
 }
 
 func (p *Provider) client(ctx context.Context, secrets analysis.Secrets) (*cloudwatch.Client, error) {
@@ -105,7 +117,7 @@ func fetch(ctx context.Context, client *cloudwatch.Client, input *cloudwatch.Get
 		}
 		page, err := pages.NextPage(ctx)
 		if err != nil {
-			return nil, fmt.Errorf("querying CloudWatch: %w", egress.Explain(ctx, err))
+			return nil, fmt.Errorf("querying CloudWatch: %w", awsconfig.MarkThrottled(egress.Explain(ctx, err)))
 		}
 		if len(page.Messages) > 0 {
 			return nil, fmt.Errorf("CloudWatch cut its reply short:%s", notes(page.Messages))

@@ -12,6 +12,7 @@ import (
 
 	"github.com/sluice-rollouts/sluice/analysis"
 	"github.com/sluice-rollouts/sluice/analysis/internal/egress"
+	"github.com/sluice-rollouts/sluice/analysis/internal/subject"
 	"github.com/sluice-rollouts/sluice/api/v1alpha1"
 )
 
@@ -39,7 +40,7 @@ func New(network analysis.Network, account Account) *Provider { return &Provider
 type query interface {
 	request(ctx context.Context, address string, from, to time.Time) (*http.Request, error)
 	// read sets the Result of reading from the reply, or leaves it nil for no data.
-	read(reply []byte, reading *analysis.Reading) error
+	read(reply []byte, req analysis.Request, reading *analysis.Reading) error
 }
 
 // Measure runs the query. The result is a float, a list of floats for a
@@ -59,15 +60,17 @@ func (p *Provider) Measure(ctx context.Context, req analysis.Request) (analysis.
 	if err != nil {
 		return reading, fmt.Errorf("datadog.requestTimeout: %w", err)
 	}
-	ctx, cancel := egress.WithTimeout(ctx, cmp.Or(timeout, defaultTimeout), "datadog.requestTimeout")
+	ctx, cancel := egress.WithTimeout(egress.AllowLarge(ctx), cmp.Or(timeout, defaultTimeout), "datadog.requestTimeout")
 	defer cancel()
 
+	interval = cmp.Or(interval, defaultInterval)
+	reading.Lookback = window(spec, interval, subject.Hashes(req))
 	var q query = timeseries{spec}
 	if spec.APIVersion == "v2" {
 		q = scalar{spec}
 	}
 	address := strings.TrimRight(cmp.Or(account.Address, defaultAddress), "/")
-	request, err := q.request(ctx, address, req.Now.Add(-cmp.Or(interval, defaultInterval)), req.Now)
+	request, err := q.request(ctx, address, req.Now.Add(-interval), req.Now)
 	if err != nil {
 		return reading, fmt.Errorf("the Datadog address: %w", egress.WithoutURL(err))
 	}
@@ -75,9 +78,9 @@ func (p *Provider) Measure(ctx context.Context, req analysis.Request) (analysis.
 	request.Header.Set("DD-APPLICATION-KEY", account.AppKey)
 	reply, err := egress.Fetch(p.network.Transport(false), request)
 	if err != nil {
-		return reading, fmt.Errorf("querying Datadog: %w", err)
+		return egress.Oversized(reading, fmt.Errorf("querying Datadog: %w", err))
 	}
-	err = q.read(reply, &reading)
+	err = q.read(reply.Body, req, &reading)
 	reading.NoData = reading.Result == nil
 	return reading, err
 }

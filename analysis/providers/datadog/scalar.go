@@ -14,6 +14,7 @@ import (
 
 	"github.com/sluice-rollouts/sluice/analysis"
 	"github.com/sluice-rollouts/sluice/api/v1alpha1"
+	"github.com/sluice-rollouts/sluice/internal/verdict"
 )
 
 // maxGroups is how many groups' names a measurement's metadata lists.
@@ -54,7 +55,7 @@ type column struct {
 	Values json.RawMessage
 }
 
-func (scalar) read(reply []byte, reading *analysis.Reading) error {
+func (scalar) read(reply []byte, _ analysis.Request, reading *analysis.Reading) error {
 	var body struct {
 		Data   struct{ Attributes struct{ Columns []column } }
 		Errors any
@@ -82,6 +83,9 @@ func (scalar) read(reply []byte, reading *analysis.Reading) error {
 		reading.Result = values[0]
 	default:
 		reading.Result = values
+		for i, group := range groups {
+			reading.Series = append(reading.Series, analysis.Series{Name: verdict.Name("the group " + group), Result: values[i : i+1]})
+		}
 		reading.Metadata = map[string]string{"groups": strings.Join(groups[:min(len(groups), maxGroups)], "; ")}
 		if len(groups) > maxGroups {
 			reading.Metadata["groups_truncated"] = "true"

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"regexp"
 	"strings"
 
 	"github.com/sluice-rollouts/sluice/analysis/internal/egress"
@@ -29,19 +30,24 @@ type exchange struct {
 }
 
 func (e *exchange) RoundTrip(req *http.Request) (*http.Response, error) {
-	body, err := egress.Fetch(e.next, req.WithContext(e.ctx))
+	reply, err := egress.Fetch(e.next, req.WithContext(e.ctx))
 	if err == nil {
-		err = replyError(body)
+		err = replyError(reply)
 	}
+	body := reply.Body
 	if err != nil {
 		e.err, body = fmt.Errorf("querying NerdGraph: %w", err), []byte("{}")
 	}
 	return &http.Response{StatusCode: http.StatusOK, Header: http.Header{}, Body: io.NopCloser(bytes.NewReader(body)), Request: req}, nil
 }
 
+// rateLimit matches the refusals of the database behind NerdGraph, which have no
+// documented class. A syntax error quotes the query, so it stops at a quote.
+var rateLimit = regexp.MustCompile(`(?i)^[^'"]*\b(rate.limit(s|ed)?|too many requests)\b`)
+
 // replyError returns the errors that NerdGraph reports with HTTP 200. Data
 // that comes with them may be partial.
-func replyError(body []byte) error {
+func replyError(answer egress.Reply) error {
 	var reply struct {
 		Errors []struct {
 			Message    string
@@ -51,15 +57,16 @@ func replyError(body []byte) error {
 			}
 		}
 	}
-	if err := json.Unmarshal(body, &reply); err != nil {
+	if err := json.Unmarshal(answer.Body, &reply); err != nil {
 		return fmt.Errorf("the reply is not GraphQL: %w", err)
 	}
 	var messages []string
+	throttled := false
 	for _, e := range reply.Errors {
 		switch {
 		case strings.HasPrefix(e.Message, "This field is deprecated!"):
-		case e.Extensions.Class == "TOO_MANY_REQUESTS":
-			messages = append(messages, e.Message+" (TOO_MANY_REQUESTS: a rate limit; measure less often)")
+		case e.Extensions.Class == "TOO_MANY_REQUESTS" || e.Extensions.Code == "TOO_MANY_REQUESTS" || rateLimit.MatchString(e.Message):
+			messages, throttled = append(messages, e.Message+" (a rate limit; measure less often)"), true
 		case e.Extensions.Class == "TIMEOUT":
 			messages = append(messages, e.Message+" (TIMEOUT: raise newRelic.timeout)")
 		case e.Extensions.Code == "BAD_API_KEY":
@@ -68,8 +75,12 @@ func replyError(body []byte) error {
 			messages = append(messages, strings.TrimSpace(e.Message+" "+e.Extensions.Class))
 		}
 	}
-	if len(messages) > 0 {
-		return errors.New(strings.Join(messages, "; "))
+	if len(messages) == 0 {
+		return nil
 	}
-	return nil
+	err := errors.New(strings.Join(messages, "; "))
+	if throttled {
+		return egress.Throttle(answer.Header, err)
+	}
+	return err
 }

@@ -17,7 +17,9 @@ import (
 
 	"github.com/sluice-rollouts/sluice/analysis"
 	"github.com/sluice-rollouts/sluice/analysis/internal/egress"
+	"github.com/sluice-rollouts/sluice/analysis/internal/subject"
 	"github.com/sluice-rollouts/sluice/api/v1alpha1"
+	"github.com/sluice-rollouts/sluice/internal/nrql"
 )
 
 const (
@@ -44,10 +46,12 @@ func New(network analysis.Network) *Provider { return &Provider{network} }
 func (p *Provider) Measure(ctx context.Context, req analysis.Request) (analysis.Reading, error) {
 	spec := req.Metric.Provider.NewRelic
 	reading := analysis.Reading{Query: analysis.Query{Key: "ResolvedNewRelicQuery", Text: spec.Query}}
-	rows, err := p.Query(ctx, spec, req.Secrets)
+	query := nrql.Parse(spec.Query)
+	reading.Lookback = query.Lookback(req.Now, subject.Hashes(req))
+	rows, err := p.Query(egress.AllowLarge(ctx), spec, req.Secrets)
 	switch {
 	case err != nil:
-		return reading, err
+		return egress.Oversized(reading, err)
 	case len(rows) == 0 || len(rows) == 1 && len(rows[0]) == 0:
 		return reading, fmt.Errorf("no data: no rows for the query `%s`", spec.Query)
 	case len(rows) == 1:
@@ -57,10 +61,26 @@ func (p *Provider) Measure(ctx context.Context, req analysis.Request) (analysis.
 		for i, row := range rows {
 			list[i] = row
 		}
-		reading.Result = list
+		reading.Result, reading.Series = list, facets(rows)
 	}
-	reading.NoData = allNull(rows)
-	return reading, nil
+	reading.NoData = every(rows, isNull)
+	if !reading.NoData && every(rows, isNullOrZero) && !subject.Lenient(req) {
+		reading.NoData, err = p.hasNoEvents(ctx, *spec, query, req.Secrets)
+	}
+	return reading, err
+}
+
+// hasNoEvents tells a query's zeros from silence: New Relic gives 0 for the
+// percentage of errors among no requests. A bare count of errors is truly 0.
+func (p *Provider) hasNoEvents(ctx context.Context, spec v1alpha1.NewRelicMetric, query nrql.Query, secrets analysis.Secrets) (bool, error) {
+	if spec.Query = query.CountEvents(); spec.Query == "" || query.Counts() != nil {
+		return false, nil
+	}
+	rows, err := p.Query(ctx, &spec, secrets)
+	if err != nil {
+		return false, fmt.Errorf("counting the events behind a result of 0: %w", err)
+	}
+	return every(rows, isNullOrZero), nil
 }
 
 // Query sends spec.Query with the profile and timeout of spec, and returns its rows.
@@ -131,23 +151,4 @@ func loadProfile(ctx context.Context, name string, secrets analysis.Secrets) (cf
 	}
 	endpoints.SetNerdGraphBaseURL(get("base-url-nerdgraph"))
 	return cfg, account, cfg.SetRegion(endpoints)
-}
-
-// allNull reports whether no row has a value: with no events, an average is null.
-func allNull(rows []map[string]any) bool {
-	for _, row := range rows {
-		for key, value := range row {
-			if key != "beginTimeSeconds" && key != "endTimeSeconds" && !isNull(value) {
-				return false
-			}
-		}
-	}
-	return true
-}
-
-func isNull(value any) bool {
-	if percentiles, ok := value.(map[string]any); ok {
-		return allNull([]map[string]any{percentiles})
-	}
-	return value == nil
 }

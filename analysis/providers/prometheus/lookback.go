@@ -13,7 +13,7 @@ import (
 	"github.com/prometheus/common/model"
 
 	"github.com/sluice-rollouts/sluice/analysis"
-	"github.com/sluice-rollouts/sluice/internal/lookback"
+	"github.com/sluice-rollouts/sluice/analysis/internal/subject"
 	"github.com/sluice-rollouts/sluice/internal/promql"
 )
 
@@ -28,20 +28,22 @@ const (
 )
 
 // lookback returns how far before req.Now the query read data that may be
-// another revision's. delay is how far the server runs behind.
-func (p *Provider) lookback(ctx context.Context, req analysis.Request, span promv1.Range, delay time.Duration) (time.Duration, error) {
+// another revision's.
+func (p *Provider) lookback(ctx context.Context, req analysis.Request, span promv1.Range, victoria bool) (time.Duration, error) {
 	first := cmp.Or(span.Start, span.End)
-	hashes := lookback.Hashes{Revision: req.Subject.Hash, Stable: req.Subject.StableHash}
-	reach := promql.ReachOf(req.Metric.Provider.Prometheus.Query, first, span.Step, hashes)
+	reach := promql.ReachOf(req.Metric.Provider.Prometheus.Query, first, span.Step, subject.Hashes(req))
 	if reach.Window == 0 && len(reach.Latest) == 0 {
 		return 0, nil
 	}
-	before := max(req.Now.Sub(first), delay)
+	before := max(req.Now.Sub(first), 0)
+	if victoria {
+		before = max(before, victoriaDelay)
+	}
 	window := before + reach.Window
 
 	// The age of last samples takes a query, so it is asked only while it decides.
 	served := req.Now.Sub(req.Subject.ServingSince)
-	if len(reach.Latest) == 0 || req.Subject.ServingSince.IsZero() || served < window || served > window+staleAfter {
+	if len(reach.Latest) == 0 || req.Subject.ServingSince.IsZero() || subject.Lenient(req) || served < window || served > window+staleAfter {
 		return window, nil
 	}
 	oldest, err := p.oldest(ctx, req, reach.Latest, first)

@@ -3,15 +3,11 @@
 package prometheus
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -25,6 +21,7 @@ import (
 	"github.com/sluice-rollouts/sluice/analysis/internal/egress"
 	"github.com/sluice-rollouts/sluice/api/v1alpha1"
 	"github.com/sluice-rollouts/sluice/internal/condition"
+	"github.com/sluice-rollouts/sluice/internal/promql"
 )
 
 const defaultTimeout = 30 * time.Second
@@ -36,8 +33,9 @@ type Provider struct {
 }
 
 // New returns a Provider. Metrics that give no address go to defaultAddress.
-func New(network analysis.Network, defaultAddress string) *Provider {
-	return &Provider{auth: auth.New(network), defaultAddress: defaultAddress}
+// It signs requests for AWS's hosts and for sigV4Hosts.
+func New(network analysis.Network, defaultAddress string, sigV4Hosts []string) *Provider {
+	return &Provider{auth: auth.New(network, sigV4Hosts), defaultAddress: defaultAddress}
 }
 
 // Measure runs the query. The result is a float for a scalar, and otherwise a
@@ -49,22 +47,22 @@ func (p *Provider) Measure(ctx context.Context, req analysis.Request) (analysis.
 	if err != nil {
 		return reading, err
 	}
-	value, warnings, err := p.Query(ctx, spec, span, req.Secrets)
-	if len(warnings) > 0 {
-		reading.Metadata = map[string]string{"warnings": strings.Join(warnings, "; ")}
+	got, err := p.ask(egress.AllowLarge(ctx), spec, span, req.Secrets)
+	if len(got.warnings) > 0 {
+		reading.Metadata = map[string]string{"warnings": strings.Join(got.warnings, "; ")}
 	}
 	if err != nil {
+		return egress.Oversized(reading, err)
+	}
+	if reading.Lookback, err = p.lookback(ctx, req, span, got.victoria); err != nil {
 		return reading, err
 	}
-	if reading.Lookback, err = p.lookback(ctx, req, span, 0); err != nil {
-		return reading, err
-	}
-	if scalar, ok := value.(*model.Scalar); ok {
+	if scalar, ok := got.value.(*model.Scalar); ok {
 		reading.Result, reading.Value = float64(scalar.Value), scalar.Value.String()
 		return reading, nil
 	}
-	samples := flatten(value)
-	reading.Result, reading.Value, reading.NoData = samples, format(samples), len(samples) == 0
+	samples, series := promql.Flatten(matrixOf(got.value), promql.HasFallback(spec.Query))
+	reading.Result, reading.Series, reading.Value, reading.NoData = samples, series, format(samples), len(samples) == 0
 	return reading, nil
 }
 
@@ -75,33 +73,39 @@ func (p *Provider) Measure(ctx context.Context, req analysis.Request) (analysis.
 // The value is a *model.Scalar, a model.Vector or a model.Matrix of floats.
 // A reply that may be incomplete, or that holds a histogram, is an error.
 func (p *Provider) Query(ctx context.Context, spec *v1alpha1.PrometheusMetric, span promv1.Range, secrets analysis.Secrets) (model.Value, promv1.Warnings, error) {
-	client, err := p.client(spec, secrets)
+	got, err := p.ask(ctx, spec, span, secrets)
 	if err != nil {
-		return nil, nil, err
+		return nil, got.warnings, err
+	}
+	return got.value, got.warnings, nil
+}
+
+func (p *Provider) ask(ctx context.Context, spec *v1alpha1.PrometheusMetric, span promv1.Range, secrets analysis.Secrets) (*reply, error) {
+	got := &reply{}
+	client, err := p.client(spec, secrets, got)
+	if err != nil {
+		return got, err
 	}
 	timeout := egress.Seconds(spec.Timeout, defaultTimeout)
 	ctx, cancel := egress.WithTimeout(ctx, timeout, "prometheus.timeout")
 	defer cancel()
 
-	var (
-		value    model.Value
-		warnings promv1.Warnings
-	)
 	if span.Step > 0 {
-		value, warnings, _, err = client.QueryRange(ctx, spec.Query, span, promv1.WithTimeout(timeout))
+		got.value, got.warnings, _, err = client.QueryRange(ctx, spec.Query, span, promv1.WithTimeout(timeout))
 	} else {
-		value, warnings, _, err = client.Query(ctx, spec.Query, span.End, promv1.WithTimeout(timeout))
+		got.value, got.warnings, _, err = client.Query(ctx, spec.Query, span.End, promv1.WithTimeout(timeout))
 	}
 	if err != nil {
-		return nil, warnings, explain(ctx, err)
+		return got, got.explain(ctx, err)
 	}
-	if err := cmp.Or(checkComplete(warnings), checkFloats(value)); err != nil {
-		return nil, warnings, err
+	if err := cmp.Or(checkComplete(got.warnings), checkFloats(got.value)); err != nil {
+		return got, err
 	}
-	return value, warnings, nil
+	got.dropStaleMarkers()
+	return got, nil
 }
 
-func (p *Provider) client(spec *v1alpha1.PrometheusMetric, secrets analysis.Secrets) (promv1.API, error) {
+func (p *Provider) client(spec *v1alpha1.PrometheusMetric, secrets analysis.Secrets, got *reply) (promv1.API, error) {
 	address := cmp.Or(spec.Address, p.defaultAddress)
 	if address == "" {
 		return nil, errors.New("no Prometheus address: set prometheus.address, or ARGO_ROLLOUTS_PROMETHEUS_ADDRESS on the controller")
@@ -116,7 +120,19 @@ func (p *Provider) client(spec *v1alpha1.PrometheusMetric, secrets analysis.Secr
 	if sigv4 := spec.Authentication.SigV4; sigv4 != nil && (*sigv4 != v1alpha1.SigV4Config{} || strings.Contains(address, "aps-workspaces")) {
 		settings.SigV4 = sigv4
 	}
-	client, err := api.NewClient(api.Config{Address: strings.TrimSpace(address), RoundTripper: refuseFlagged(p.auth.Transport(settings, secrets))})
+	next := p.auth.Transport(settings, secrets)
+	client, err := api.NewClient(api.Config{Address: strings.TrimSpace(address), RoundTripper: egress.Func(func(req *http.Request) (*http.Response, error) {
+		resp, err := next.RoundTrip(req)
+		if err != nil {
+			return nil, err
+		}
+		denied := resp.StatusCode == http.StatusUnauthorized || resp.StatusCode == http.StatusForbidden
+		got.lackedSignature = denied && p.auth.Withholds(settings, req)
+		if err := got.inspect(resp); err != nil {
+			return nil, err
+		}
+		return resp, nil
+	})})
 	if err != nil {
 		return nil, fmt.Errorf("prometheus.address: %w", egress.WithoutURL(err))
 	}
@@ -139,103 +155,14 @@ func spanAt(spec *v1alpha1.PrometheusRangeQuery, now time.Time) (span promv1.Ran
 	return span, nil
 }
 
-// explain adds the body of a refusal, which the client's own message leaves out.
-func explain(ctx context.Context, err error) error {
-	var refused *promv1.Error
-	if errors.As(err, &refused) && refused.Detail != "" {
-		return fmt.Errorf("%w: %s", refused, strings.TrimSpace(refused.Detail))
+// matrixOf returns a vector as series of one sample each.
+func matrixOf(value model.Value) model.Matrix {
+	matrix, _ := value.(model.Matrix)
+	vector, _ := value.(model.Vector)
+	for _, sample := range vector {
+		matrix = append(matrix, &model.SampleStream{Metric: sample.Metric, Values: []model.SamplePair{{Value: sample.Value}}})
 	}
-	return egress.Explain(ctx, err)
-}
-
-// harmless begins each of PromQL's remarks that comes with a whole result. Its
-// other warnings mean that samples were dropped or that the value is void, and
-// so may one that is not known here.
-var harmless = []string{
-	"PromQL info:",
-	"PromQL warning: sort is ineffective",
-	"PromQL warning: conflicting counter resets",
-	"PromQL warning: this native histogram metric is not a ",
-	"PromQL warning: sample has start time that overlaps",
-}
-
-// checkComplete refuses a reply with warnings, which is how Thanos, Mimir and
-// remote read say that a store did not answer.
-func checkComplete(warnings promv1.Warnings) error {
-	for _, warning := range warnings {
-		if !slices.ContainsFunc(harmless, func(start string) bool { return strings.HasPrefix(warning, start) }) {
-			return fmt.Errorf("the server warned that this may be a partial response: %s", warning)
-		}
-	}
-	return nil
-}
-
-// refuseFlagged refuses a reply that VictoriaMetrics has marked as partial. It
-// sends no warning, and the client drops the field that it sets instead.
-func refuseFlagged(next http.RoundTripper) egress.Func {
-	return func(req *http.Request) (*http.Response, error) {
-		resp, err := next.RoundTrip(req)
-		if err != nil {
-			return nil, err
-		}
-		defer resp.Body.Close()
-		body, err := io.ReadAll(resp.Body)
-		if err != nil {
-			return nil, fmt.Errorf("reading the reply: %w", err)
-		}
-		var reply struct{ IsPartial bool }
-		if bytes.Contains(body, []byte(`"isPartial"`)) && json.Unmarshal(body, &reply) == nil && reply.IsPartial {
-			return nil, errors.New("the server marked this as a partial response (isPartial); check its storage nodes")
-		}
-		resp.Body = io.NopCloser(bytes.NewReader(body))
-		return resp, nil
-	}
-}
-
-// checkFloats refuses native histograms, whose Value would read as 0.
-func checkFloats(value model.Value) error {
-	errHistogram := errors.New("the query returned a native histogram; reduce it to a number with histogram_quantile, histogram_avg or histogram_count")
-	switch v := value.(type) {
-	case *model.Scalar:
-	case model.Vector:
-		for _, sample := range v {
-			if sample == nil {
-				return errors.New("the reply has a null sample")
-			}
-			if sample.Histogram != nil {
-				return errHistogram
-			}
-		}
-	case model.Matrix:
-		for _, series := range v {
-			if series == nil {
-				return errors.New("the reply has a null series")
-			}
-			if len(series.Histograms) > 0 {
-				return errHistogram
-			}
-		}
-	default:
-		return errors.New("the reply holds no scalar, vector or matrix")
-	}
-	return nil
-}
-
-func flatten(value model.Value) []float64 {
-	samples := []float64{}
-	switch v := value.(type) {
-	case model.Vector:
-		for _, sample := range v {
-			samples = append(samples, float64(sample.Value))
-		}
-	case model.Matrix:
-		for _, series := range v {
-			for _, point := range series.Values {
-				samples = append(samples, float64(point.Value))
-			}
-		}
-	}
-	return samples
+	return matrix
 }
 
 // format writes samples as [0.9,1]. JSON would do, but for NaN and Inf.

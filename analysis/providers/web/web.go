@@ -8,6 +8,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"reflect"
+	"slices"
 	"strings"
 	"time"
 
@@ -26,39 +28,59 @@ const defaultTimeout = 10 * time.Second
 type Provider struct{ auth *auth.Authenticator }
 
 // New returns a Provider.
-func New(network analysis.Network) *Provider { return &Provider{auth.New(network)} }
+func New(network analysis.Network) *Provider { return &Provider{auth.New(network, nil)} }
 
 // Measure makes the request. The result is the first match of jsonPath in a
 // JSON reply, or the text of any other.
 func (p *Provider) Measure(ctx context.Context, req analysis.Request) (analysis.Reading, error) {
 	spec := req.Metric.Provider.Web
-	body, err := p.fetch(ctx, spec, req.Secrets)
+	ctx, cancel := egress.WithTimeout(ctx, egress.Seconds(&spec.TimeoutSeconds, defaultTimeout), "web.timeoutSeconds")
+	defer cancel()
+	request, err := requestFor(ctx, spec)
 	if err != nil {
 		return analysis.Reading{}, err
 	}
+	reply, err := egress.Fetch(p.auth.Transport(auth.Settings{
+		Headers:   spec.Headers,
+		Insecure:  spec.Insecure,
+		BasicAuth: spec.Authentication.BasicAuth,
+		OAuth2:    spec.Authentication.OAuth2,
+	}, req.Secrets), request)
+	if err != nil {
+		return analysis.Reading{}, err
+	}
+
 	var reading analysis.Reading
 	var document any
 	path, metric := runspec.JSONPath(spec.JSONPath), req.Metric
-	if json.Unmarshal(body, &document) != nil {
-		reading.Result, reading.Value = string(body), string(body)
+	if json.Unmarshal(reply.Body, &document) != nil {
+		text := string(reply.Body)
+		reading.Result, reading.Value, reading.Doubt = text, text, foreignPage(request.URL, reply)
 		// A login page meets no failureCondition that was written for a field.
 		reading.NoData = path != runspec.WholeReply && metric.SuccessCondition == "" && metric.FailureCondition != ""
 		return reading, nil
 	}
-	if reading.Result, err = pick(document, path); err != nil {
+	matches, err := find(document, path)
+	if err != nil {
 		return analysis.Reading{}, err
 	}
+	reading.Result = matches[0]
 	// With no conditions, the status code is the whole answer.
 	if metric.SuccessCondition != "" || metric.FailureCondition != "" {
 		reading.NoData = isEmpty(reading.Result)
+		for i, value := range matches[1:] {
+			reading.Series = append(reading.Series, analysis.Series{Name: match(i + 2), Result: value, Unseen: true, NoData: isEmpty(value)})
+		}
 	}
 	return reading, nil
 }
 
-func (p *Provider) fetch(ctx context.Context, spec *v1alpha1.WebMetric, secrets analysis.Secrets) ([]byte, error) {
-	ctx, cancel := egress.WithTimeout(ctx, egress.Seconds(&spec.TimeoutSeconds, defaultTimeout), "web.timeoutSeconds")
-	defer cancel()
+// A match is the number of one of jsonPath's, from 1.
+type match int
 
+func (m match) String() string { return fmt.Sprintf("match %d of jsonPath", int(m)) }
+
+func requestFor(ctx context.Context, spec *v1alpha1.WebMetric) (*http.Request, error) {
 	body := []byte(spec.Body)
 	if spec.JSONBody != nil {
 		body = spec.JSONBody
@@ -72,17 +94,13 @@ func (p *Provider) fetch(ctx context.Context, spec *v1alpha1.WebMetric, secrets 
 	if spec.JSONBody != nil {
 		req.Header.Set("Content-Type", "application/json")
 	}
-	return egress.Fetch(p.auth.Transport(auth.Settings{
-		Headers:   spec.Headers,
-		Insecure:  spec.Insecure,
-		BasicAuth: spec.Authentication.BasicAuth,
-		OAuth2:    spec.Authentication.OAuth2,
-	}, secrets), req)
+	return req, nil
 }
 
-func pick(document any, path string) (any, error) {
+// find returns the matches of path, of which there is at least one.
+func find(document any, path string) ([]any, error) {
 	if path == runspec.WholeReply {
-		return document, nil
+		return []any{document}, nil
 	}
 	finder := jsonpath.New("")
 	if err := finder.Parse(path); err != nil {
@@ -92,12 +110,17 @@ func pick(document any, path string) (any, error) {
 	if err != nil {
 		return nil, fmt.Errorf("no data: web.jsonPath %s matches nothing in the reply: %w", path, err)
 	}
-	for _, group := range matches {
-		if len(group) > 0 && group[0].IsValid() {
-			return group[0].Interface(), nil
+	var values []any
+	for _, value := range slices.Concat(matches...) {
+		// A bare string is the path's own text, such as the {"\n"} in a range.
+		if value.IsValid() && (len(values) == 0 || value.Kind() != reflect.String) {
+			values = append(values, value.Interface())
 		}
 	}
-	return nil, fmt.Errorf("no data: web.jsonPath %s matches nothing in the reply", path)
+	if len(values) == 0 {
+		return nil, fmt.Errorf("no data: web.jsonPath %s matches nothing in the reply", path)
+	}
+	return values, nil
 }
 
 func isEmpty(result any) bool {
