@@ -50,7 +50,8 @@ func TestAJobsOutcomeIsItsMeasurement(t *testing.T) {
 		"it has a long name":            {jobMetric(strings.Repeat("Long_", 20), "succeeding", "", ""), runSuccessful, ".long-long-long-"},
 		"it fails":                      {jobMetric("smoke", "failing", "", ""), runFailed, "BackoffLimitExceeded"},
 		"it fails within the limit":     {jobMetric("smoke", "failing", "", "count: 1, failureLimit: 1"), runInconclusive, "no successful measurement"},
-		"its image cannot be pulled":    {jobMetric("smoke", "unpullable", "", ""), runInconclusive, "cannot pull image shop:unpullable: ImagePullBackOff"},
+		"its image cannot be pulled":    {jobMetric("smoke", "unpullable", "", ""), runRunning, "cannot pull image shop:unpullable: ImagePullBackOff"},
+		"its image is not on the node":  {jobMetric("smoke", "absent", "", ""), runInconclusive, "ErrImageNeverPull"},
 		"its pod fits on no node":       {jobMetric("smoke", "unschedulable", "", ""), runRunning, "Insufficient cpu"},
 		"it has a native sidecar":       {jobMetric("smoke", "succeeding", native, ""), runSuccessful, ".smoke.1"},
 		"the API server does not allow": {jobMetric("smoke", "succeeding", "hostname: Not_A_Host", "consecutiveErrorLimit: 0"), runError, "creating Job"},
@@ -136,6 +137,54 @@ func TestAJobIsJudgedByItsOwnContainers(t *testing.T) {
 	}
 }
 
+func TestAJobBesideASidecarGetsItsRetries(t *testing.T) {
+	s := newScenario(t)
+	s.injectSidecars()
+	s.startRun("run", "metrics: ["+strings.Replace(jobMetric("smoke", "failing", "", ""), "backoffLimit: 0", "backoffLimit: 1", 1)+"]")
+	s.awaitRun("run", runFailed, "exited with code 1")
+	s.equal("the tries before the last", s.awaitJobs(s.namespace, 1)[0].Status.Failed, int32(1))
+	s.awaitPods(1)
+}
+
+func TestAJobSaysWhyItsPodsAreRefused(t *testing.T) {
+	s := newScenario(t)
+	s.startRun("run", "metrics: ["+jobMetric("smoke", "succeeding", "priorityClassName: missing", "")+"]")
+	s.awaitRun("run", runRunning, "has no pod: Error creating", "no PriorityClass with name missing", "waiting until")
+}
+
+// secretRun gives a Job the Secret arg token, in an argument and a variable.
+const secretRun = `args: [{name: token, valueFrom: {secretKeyRef: {name: checks, key: token}}}],
+  metrics: [{name: smoke, provider: {job: {spec: {template: {metadata: {annotations: {vault: "{{ end }}"}}, spec: {restartPolicy: Never,
+    containers: [{name: test, image: "shop:%s", args: ["Bearer {{args.token}}"], env: [{name: TOKEN, value: "{{args.token}}"}]}]}}}}}}]`
+
+const checksSecret = "apiVersion: v1\nkind: Secret\nmetadata: {name: checks}\nstringData: {token: swordfish}"
+
+// checkSecretRun checks that job gets the token, and does not hold it.
+func (s *scenario) checkSecretRun(job batchv1.Job) {
+	s.Helper()
+	s.must(expect(!strings.Contains(s.yaml(job), "swordfish"), "the Job holds the Secret's value"))
+	s.equal("the annotation", job.Spec.Template.Annotations["vault"], "{{ end }}")
+	c := job.Spec.Template.Spec.Containers[0]
+	s.equal("the args", c.Args, []string{"Bearer $(SLUICE_ARG_TOKEN)"})
+	s.equal("the variables", len(c.Env), 2)
+	for _, env := range c.Env {
+		var secret corev1.Secret
+		ref := env.ValueFrom.SecretKeyRef
+		s.eventually(func() error {
+			return s.Client.Get(s.Context(), client.ObjectKey{Namespace: job.Namespace, Name: ref.Name}, &secret)
+		})
+		s.equal(env.Name, string(secret.Data[ref.Key]), "swordfish")
+	}
+}
+
+func TestAJobGetsItsSecretArgsByReference(t *testing.T) {
+	s := newScenario(t)
+	s.apply(checksSecret)
+	s.startRun("run", fmt.Sprintf(secretRun, "succeeding"))
+	s.awaitRun("run", runSuccessful)
+	s.checkSecretRun(s.awaitJobs(s.namespace, 1)[0])
+}
+
 func (s *scenario) awaitPods(n int) (pods []*corev1.Pod) {
 	s.Helper()
 	s.eventually(func() error {
@@ -177,11 +226,27 @@ func TestJobsCanRunInAnotherNamespace(t *testing.T) {
 	s.useOwnController(stack.ControllerOptions{Env: []string{
 		"ARGO_ROLLOUTS_ANALYSIS_JOB_NAMESPACE=" + elsewhere, "ARGO_ROLLOUTS_ANALYSIS_JOB_KUBECONFIG=" + s.Kubeconfig,
 	}})
-	s.startRun("run", "metrics: ["+jobMetric("smoke", "endless", "", "")+"]")
+	s.apply(checksSecret)
+	s.startRun("run", fmt.Sprintf(secretRun, "endless"))
 	run := s.awaitRunning()
-	s.equal("the Job's owners", len(s.awaitJobs(elsewhere, 1)[0].OwnerReferences), 0)
+	job := s.awaitJobs(elsewhere, 1)[0]
+	s.equal("the Job's owners", len(job.OwnerReferences), 0)
+	s.equal("its TTL", job.Spec.TTLSecondsAfterFinished, new(int32(86400)))
+	s.checkSecretRun(job)
 
 	// With no owner, only the controller can clean up after a deleted run.
 	s.must(s.Client.Delete(s.Context(), run))
 	s.awaitJobs(elsewhere, 0)
+	s.eventually(func() error {
+		var secrets corev1.SecretList
+		s.must(s.Client.List(s.Context(), &secrets, client.InNamespace(elsewhere)))
+		return expect(len(secrets.Items) == 0, "the copy of the Secret outlives its Job")
+	})
+
+	// The TTL would never run for a Job that is only suspended.
+	s.startRun("given-up", "metrics: ["+jobMetric("smoke", "absent", "", "")+"]")
+	s.awaitRun("given-up", runInconclusive, "ErrImageNeverPull")
+	s.eventually(func() error {
+		return contains("the Job", s.yaml(s.awaitJobs(elsewhere, 1)[0]), "DeadlineExceeded", "ttlSecondsAfterFinished: 300")
+	})
 }

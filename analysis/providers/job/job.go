@@ -4,19 +4,17 @@ package job
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
+	"encoding/json"
 	"fmt"
 	"maps"
-	"regexp"
-	"strconv"
-	"strings"
 	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/client-go/kubernetes"
 
 	"github.com/sluice-rollouts/sluice/analysis"
@@ -37,10 +35,6 @@ const (
 	fastestPoll = 250 * time.Millisecond
 	slowestPoll = 5 * time.Second
 )
-
-// leastTTL, in seconds, keeps a finished Job until its outcome has been read,
-// through a restart of the controller too.
-const leastTTL = 300
 
 // Provider measures the metrics that set provider.job.
 type Provider struct {
@@ -65,19 +59,16 @@ func (p *Provider) Measure(ctx context.Context, req analysis.Request) (analysis.
 	if open := req.Previous(); open != nil && open.FinishedAt == nil && open.Metadata[keyName] != "" {
 		return p.await(ctx, req, open)
 	}
-	job := p.build(req)
-	// A Job of this name is ours, from before a restart: the name has the run's UID.
-	if _, err := p.client.BatchV1().Jobs(job.Namespace).Create(ctx, job, metav1.CreateOptions{}); err != nil && !apierrors.IsAlreadyExists(err) {
-		return analysis.Reading{}, fmt.Errorf("creating Job %s/%s: %w", job.Namespace, job.Name, err)
-	}
-	return p.reading(req.Run, job.Name, outcome{phase: v1alpha1.AnalysisPhaseRunning}), nil
+	return p.create(ctx, req)
 }
 
 func (p *Provider) await(ctx context.Context, req analysis.Request, open *v1alpha1.Measurement) (analysis.Reading, error) {
 	name := open.Metadata[keyName]
 	began := cmp.Or(open.StartedAt, new(metav1.NewTime(req.Now)))
+	w := watchFrom(open.Metadata, isLenient(req.Run))
 	for {
-		reading := p.reading(req.Run, name, p.look(ctx, req.Run, name))
+		o := p.look(ctx, req.Run, name, &w)
+		reading := p.reading(req.Run, name, o, w)
 		// open.Message may have been masked or cut, so news is told by the metadata.
 		// That also differs if the message is of an error that has since passed.
 		if reading.Phase != v1alpha1.AnalysisPhaseRunning || !maps.Equal(reading.State, open.Metadata) {
@@ -93,31 +84,88 @@ func (p *Provider) await(ctx context.Context, req analysis.Request, open *v1alph
 
 // look reads the Job and its pods. A failed read leaves the measurement open:
 // an Error would start a second Job beside this one.
-func (p *Provider) look(ctx context.Context, run *v1alpha1.AnalysisRun, name string) outcome {
+func (p *Provider) look(ctx context.Context, run *v1alpha1.AnalysisRun, name string, w *watch) outcome {
 	job, err := p.get(ctx, run, name)
 	switch {
 	case err != nil:
-		return waiting("cannot read the Job: %v", err)
+		return w.judge(stalled("cannot read the Job: %v", err), time.Now())
 	case job == nil:
-		return outcome{phase: v1alpha1.AnalysisPhaseError, message: fmt.Sprintf("Job %s was deleted before it finished", name)}
+		return outcome{v1alpha1.AnalysisPhaseError, fmt.Sprintf("Job %s was deleted before it finished", name)}
 	}
 	if finished, ok := judgeJob(job); ok {
 		return finished
 	}
-	pods, err := p.client.CoreV1().Pods(job.Namespace).List(ctx, metav1.ListOptions{LabelSelector: metav1.FormatLabelSelector(job.Spec.Selector)})
-	if err != nil {
-		return waiting("cannot read the Job's pods: %v", err)
-	}
-	o := judgePods(job, pods.Items, time.Now())
-	if o.phase == v1alpha1.AnalysisPhaseSuccessful {
-		// Suspending ends the pods that a sidecar holds. The same write marks the
-		// Job, so the verdict survives a crash. A failed pod stays, for its logs.
-		patch := fmt.Appendf(nil, `{"metadata":{"annotations":{%q:%q}},"spec":{"suspend":true}}`, annotationSucceeded, job.UID)
-		if _, err := p.client.BatchV1().Jobs(job.Namespace).Patch(ctx, name, types.MergePatchType, patch, metav1.PatchOptions{}); err != nil {
-			o.message += fmt.Sprintf("; it could not be stopped: %v", err)
+	o := p.lookAtPods(ctx, job, w)
+	if o.phase.Completed() {
+		if err := p.stop(ctx, job, o, p.beside(run)); err != nil {
+			o.message += fmt.Sprintf("; the Job could not be stopped: %v", err)
 		}
 	}
 	return o
+}
+
+// lookAtPods judges a Job that Kubernetes has not.
+func (p *Provider) lookAtPods(ctx context.Context, job *batchv1.Job, w *watch) outcome {
+	pods := p.client.CoreV1().Pods(job.Namespace)
+	list, err := pods.List(ctx, metav1.ListOptions{LabelSelector: metav1.FormatLabelSelector(job.Spec.Selector)})
+	if err != nil {
+		return w.judge(stalled("cannot read the Job's pods: %v", err), time.Now())
+	}
+	found := judgePods(job, list.Items)
+	for _, name := range found.spent {
+		// The Job controller counts a deleted pod as a failed try.
+		if err := pods.Delete(ctx, name, metav1.DeleteOptions{}); err != nil && !apierrors.IsNotFound(err) {
+			return w.judge(stalled("cannot delete the failed pod %s, which a sidecar keeps from being retried: %v", name, err), time.Now())
+		}
+	}
+	if found.stall == nil {
+		w.reset()
+		return found.outcome
+	}
+	s, now := found.stall, time.Now()
+	if w.advance(s, now); s.about != "" && w.overdue(now) {
+		s.explain(p.lastWarning(ctx, job.Namespace, s.about))
+	}
+	return w.judge(s, now)
+}
+
+// lastWarning returns the latest warning about an object, or "". A refused pod
+// or a volume that does not mount shows nowhere but in events.
+func (p *Provider) lastWarning(ctx context.Context, namespace string, about types.UID) string {
+	selector := fields.SelectorFromSet(fields.Set{"involvedObject.uid": string(about), "type": corev1.EventTypeWarning})
+	events, err := p.client.CoreV1().Events(namespace).List(ctx, metav1.ListOptions{FieldSelector: selector.String()})
+	if err != nil {
+		return "" // The wait is the same without its reason.
+	}
+	var last corev1.Event
+	for _, event := range events.Items {
+		if !event.LastTimestamp.Before(&last.LastTimestamp) {
+			last = event
+		}
+	}
+	return last.Message
+}
+
+// stop ends a Job that has its verdict from Sluice, and would otherwise hold its
+// pods or start them later. The same write marks the Job, so the verdict survives
+// a crash. A failed pod is its own record, and stays for its logs.
+func (p *Provider) stop(ctx context.Context, job *batchv1.Job, o outcome, owned bool) error {
+	// The TTL of a Job with no owner runs only once it has finished, which a
+	// suspended one never does. A deadline finishes it.
+	spec := map[string]any{"activeDeadlineSeconds": 1, "ttlSecondsAfterFinished": leastTTL}
+	switch failed := o.phase == v1alpha1.AnalysisPhaseFailed; {
+	case failed && (owned || job.Spec.ActiveDeadlineSeconds != nil):
+		return nil
+	case failed:
+		spec = map[string]any{"activeDeadlineSeconds": int64(time.Since(job.CreationTimestamp.Time).Seconds()) + ownerlessTTL}
+	case owned:
+		spec = map[string]any{"suspend": true}
+	}
+	patch, err := json.Marshal(map[string]any{"metadata": map[string]any{"annotations": o.mark(job)}, "spec": spec})
+	if err == nil {
+		_, err = p.client.BatchV1().Jobs(job.Namespace).Patch(ctx, job.Name, types.MergePatchType, patch, metav1.PatchOptions{})
+	}
+	return err
 }
 
 // get returns the run's Job of that name, or nil. The name comes from the
@@ -130,7 +178,7 @@ func (p *Provider) get(ctx context.Context, run *v1alpha1.AnalysisRun, name stri
 	return job, err
 }
 
-func (p *Provider) reading(run *v1alpha1.AnalysisRun, name string, o outcome) analysis.Reading {
+func (p *Provider) reading(run *v1alpha1.AnalysisRun, name string, o outcome, w watch) analysis.Reading {
 	reading := analysis.Reading{
 		Phase: o.phase, Message: o.message,
 		State: map[string]string{keyName: name, keyNamespace: p.namespace(run)},
@@ -138,7 +186,8 @@ func (p *Provider) reading(run *v1alpha1.AnalysisRun, name string, o outcome) an
 	if o.message == "" {
 		reading.ResumeAt = time.Now()
 	} else if o.phase == v1alpha1.AnalysisPhaseRunning {
-		reading.State[keyWaiting] = o.digest()
+		reading.State[keyWaiting] = shortDigest(o.message)
+		w.store(reading.State)
 	}
 	return reading
 }
@@ -150,11 +199,19 @@ func (p *Provider) Release(ctx context.Context, run *v1alpha1.AnalysisRun, m v1a
 		return nil
 	}
 	job, err := p.get(ctx, run, name)
-	if err == nil && job != nil {
-		err = p.client.BatchV1().Jobs(job.Namespace).Delete(ctx, name, metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationBackground)})
-	}
-	if err != nil && !apierrors.IsNotFound(err) {
+	if err != nil {
 		return fmt.Errorf("deleting Job %s/%s: %w", p.namespace(run), name, err)
+	}
+	if job == nil {
+		return nil
+	}
+	return p.delete(ctx, job)
+}
+
+func (p *Provider) delete(ctx context.Context, job *batchv1.Job) error {
+	err := p.client.BatchV1().Jobs(job.Namespace).Delete(ctx, job.Name, metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationBackground)})
+	if err != nil && !apierrors.IsNotFound(err) {
+		return fmt.Errorf("deleting Job %s/%s: %w", job.Namespace, job.Name, err)
 	}
 	return nil
 }
@@ -163,56 +220,11 @@ func (p *Provider) namespace(run *v1alpha1.AnalysisRun) string {
 	return cmp.Or(p.place.Namespace, run.Namespace)
 }
 
-func (p *Provider) build(req analysis.Request) *batchv1.Job {
-	run, spec := req.Run, req.Metric.Provider.Job
-	uid := map[string]string{v1alpha1.LabelAnalysisRunUID: string(run.UID)}
-	job := &batchv1.Job{
-		ObjectMeta: metav1.ObjectMeta{
-			Name:      jobName(string(run.UID), req.Result.Name, req.Number()),
-			Namespace: p.namespace(run),
-			Labels:    overlay(spec.Metadata.Labels, uid),
-			Annotations: overlay(spec.Metadata.Annotations, map[string]string{
-				v1alpha1.AnnotationAnalysisRunName:      run.Name,
-				v1alpha1.AnnotationAnalysisRunNamespace: run.Namespace,
-				v1alpha1.AnnotationMetricName:           req.Result.Name,
-			}),
-		},
-		Spec: *spec.Spec.DeepCopy(),
-	}
-	job.Spec.Template.Labels = overlay(job.Spec.Template.Labels, uid)
-	if ttl := job.Spec.TTLSecondsAfterFinished; ttl != nil {
-		*ttl = max(*ttl, leastTTL)
-	}
-	// The garbage collector deletes at once a Job whose owner it cannot find.
-	if !p.place.Remote && job.Namespace == run.Namespace {
-		job.OwnerReferences = []metav1.OwnerReference{*metav1.NewControllerRef(run, v1alpha1.GroupVersion.WithKind(v1alpha1.KindAnalysisRun))}
-	}
-	return job
+// beside reports whether the run's Jobs are in its own cluster and namespace.
+func (p *Provider) beside(run *v1alpha1.AnalysisRun) bool {
+	return !p.place.Remote && p.namespace(run) == run.Namespace
 }
 
-func overlay(base, top map[string]string) map[string]string {
-	out := make(map[string]string, len(base)+len(top))
-	maps.Copy(out, base)
-	maps.Copy(out, top)
-	return out
-}
-
-var notInName = regexp.MustCompile(`[^a-z0-9]+`)
-
-// jobName returns uid.metric.n. A Job's name is also a label's value, so it has
-// at most 63 characters. A metric's name that is too long, or no DNS name, is
-// shortened, and a digest of the whole keeps it apart from the others.
-func jobName(uid, metric string, n int) string {
-	suffix := "." + strconv.Itoa(n)
-	room := validation.LabelValueMaxLength - len(uid) - len(".") - len(suffix)
-	if len(metric) > room || len(validation.IsDNS1123Subdomain(metric)) > 0 {
-		digest := shortDigest(metric)
-		stem := notInName.ReplaceAllString(strings.ToLower(metric), "-")
-		metric = strings.TrimLeft(stem[:min(len(stem), room-len(digest)-1)]+"-"+digest, "-")
-	}
-	return uid + "." + metric + suffix
-}
-
-func shortDigest(text string) string {
-	return fmt.Sprintf("%.4x", sha256.Sum256([]byte(text)))
+func isLenient(run *v1alpha1.AnalysisRun) bool {
+	return run.Annotations[v1alpha1.AnnotationLenientVerdicts] == "true"
 }

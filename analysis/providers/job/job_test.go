@@ -3,7 +3,6 @@ package job
 import (
 	"strings"
 	"testing"
-	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -40,16 +39,23 @@ func TestJudgePods(t *testing.T) {
 		working = `{name: test, state: {running: {}}}`
 		sidecar = `{name: vault-agent, state: {running: {}}}`
 		running = v1alpha1.AnalysisPhaseRunning
+		failed  = v1alpha1.AnalysisPhaseFailed
 	)
-	containers := func(list ...string) string { return `status: {containerStatuses: [` + strings.Join(list, ",") + `]}` }
+	containers := func(list ...string) string {
+		return `status: {phase: Running, containerStatuses: [` + strings.Join(list, ",") + `]}`
+	}
 	tests := map[string]struct {
-		job, pod string
-		want     outcome
+		job, status, pod string
+		want             outcome
+		spent            int
 	}{
 		"at work beside a sidecar":   {pod: containers(working, sidecar), want: outcome{running, ""}},
 		"outlived by a sidecar":      {pod: containers(passed, sidecar), want: sidecarOnly},
-		"failed beside a sidecar":    {pod: containers(broke, sidecar), want: outcome{v1alpha1.AnalysisPhaseFailed, "exited with code 3"}},
-		"about to be restarted":      {pod: `spec: {restartPolicy: OnFailure}, ` + containers(broke, sidecar), want: outcome{running, ""}},
+		"failed on its only try":     {job: `backoffLimit: 0`, pod: containers(broke, sidecar), want: outcome{failed, "exited with code 3"}},
+		"failed with a try left":     {job: `backoffLimit: 3`, status: `failed: 2`, pod: containers(broke, sidecar), want: outcome{running, ""}, spent: 1},
+		"failed on its last try":     {job: `backoffLimit: 3`, status: `failed: 2, uncountedTerminatedPods: {failed: [a]}`, pod: containers(broke, sidecar), want: outcome{failed, "code 3"}},
+		"failed under a policy":      {job: `backoffLimit: 0, podFailurePolicy: {rules: []}`, pod: containers(broke, sidecar), want: outcome{running, ""}, spent: 1},
+		"about to be restarted":      {job: `backoffLimit: 0`, pod: `spec: {restartPolicy: OnFailure}, ` + containers(broke, sidecar), want: outcome{running, ""}},
 		"failed, for the Job to try": {pod: containers(broke), want: outcome{running, ""}},
 		"being deleted":              {pod: `metadata: {deletionTimestamp: "2020-01-01T00:00:00Z"}, ` + containers(passed, sidecar), want: outcome{running, ""}},
 		"a native sidecar":           {pod: `status: {initContainerStatuses: [` + sidecar + `], containerStatuses: [` + broke + `]}`, want: outcome{running, ""}},
@@ -61,49 +67,56 @@ func TestJudgePods(t *testing.T) {
 			job: `template: {spec: {containers: [{name: test}, {name: istio-proxy}]}}`,
 			pod: containers(passed, `{name: istio-proxy, state: {running: {}}}`), want: sidecarOnly,
 		},
-		"one of two at once":    {job: `parallelism: 2`, pod: containers(passed, sidecar), want: outcome{running, ""}},
-		"one of two in turn":    {job: `completions: 2`, pod: containers(passed, sidecar), want: outcome{v1alpha1.AnalysisPhaseInconclusive, "native sidecar"}},
-		"an init image is gone": {pod: `status: {initContainerStatuses: [{name: proxy, state: {waiting: {reason: ErrImagePull}}}]}`, want: outcome{v1alpha1.AnalysisPhaseInconclusive, "ErrImagePull"}},
-		"a Secret is missing":   {pod: containers(`{name: test, state: {waiting: {reason: CreateContainerConfigError}}}`), want: outcome{running, "CreateContainerConfigError"}},
-		"no node fits":          {pod: `status: {conditions: [{type: PodScheduled, status: "False", message: no room}]}`, want: outcome{running, "no room"}},
-		"no pod":                {want: outcome{running, "has no pod"}},
+		"one of two at once": {job: `parallelism: 2`, pod: containers(passed, sidecar), want: outcome{running, ""}},
+		"one of two in turn": {job: `completions: 2`, pod: containers(passed, sidecar), want: outcome{v1alpha1.AnalysisPhaseInconclusive, "native sidecar"}},
+		"crashing":           {pod: containers(`{name: test, state: {waiting: {reason: CrashLoopBackOff}}}`), want: outcome{running, "CrashLoopBackOff"}},
 	}
 	for name, tt := range tests {
 		t.Run(name, func(t *testing.T) {
 			var job batchv1.Job
 			job.Spec.Template.Spec.Containers = []corev1.Container{{Name: "test"}}
-			var pods []corev1.Pod
-			if err := yaml.UnmarshalStrict([]byte("{"+tt.job+"}"), &job.Spec); err != nil {
-				t.Fatal(err)
-			}
-			if tt.pod != "" {
-				if err := yaml.UnmarshalStrict([]byte("[{"+tt.pod+"}]"), &pods); err != nil {
-					t.Fatal(err)
-				}
-			}
-			got := judgePods(&job, pods, time.Now())
-			if got.phase != tt.want.phase || !strings.Contains(got.message, tt.want.message) || (got.message == "") != (tt.want.message == "") {
-				t.Errorf("judgePods() = %+v, want %+v", got, tt.want)
+			decode(t, "spec: {"+tt.job+"}, status: {"+tt.status+"}", &job)
+			pods := make([]corev1.Pod, 1)
+			decode(t, tt.pod, &pods[0])
+			got := judgePods(&job, pods)
+			if got.phase != tt.want.phase || !strings.Contains(got.message, tt.want.message) || (got.message == "") != (tt.want.message == "") || len(got.spent) != tt.spent {
+				t.Errorf("judgePods() = %+v, want %+v and %d pods to delete", got, tt.want, tt.spent)
 			}
 		})
 	}
 }
 
+// decode reads the inside of a YAML object.
+func decode(t *testing.T, fields string, into any) {
+	t.Helper()
+	if err := yaml.UnmarshalStrict([]byte("{"+fields+"}"), into); err != nil {
+		t.Fatalf("%v in %s", err, fields)
+	}
+}
+
 func jobRequest(spec batchv1.JobSpec) analysis.Request {
 	req := analysis.Request{Run: &v1alpha1.AnalysisRun{}, Result: v1alpha1.MetricResult{Name: "smoke"}}
+	req.Run.Namespace = "shop"
 	req.Metric.Provider.Job = &v1alpha1.JobMetric{Spec: spec}
 	return req
 }
 
-func TestAFinishedJobStaysUntilItIsSeen(t *testing.T) {
-	tests := map[string]struct{ ttl, want *int32 }{
-		"none stays unset": {nil, nil},
-		"zero is raised":   {new(int32(0)), new(int32(300))},
-		"a long one stays": {new(int32(3600)), new(int32(3600))},
+func TestAFinishedJobStaysUntilItIsSeenAndNotForEver(t *testing.T) {
+	tests := map[string]struct {
+		place     Place
+		ttl, want *int32
+	}{
+		"none stays unset":      {Place{}, nil, nil},
+		"zero is raised":        {Place{}, new(int32(0)), new(int32(300))},
+		"a long one stays":      {Place{}, new(int32(3600)), new(int32(3600))},
+		"in another namespace":  {Place{Namespace: "jobs"}, nil, new(int32(86400))},
+		"in another cluster":    {Place{Remote: true}, nil, new(int32(86400))},
+		"one that is set there": {Place{Namespace: "jobs"}, new(int32(3600)), new(int32(3600))},
+		"sent to the run's own": {Place{Namespace: "shop"}, nil, nil},
 	}
 	for name, tt := range tests {
 		t.Run(name, func(t *testing.T) {
-			got := New(nil, Place{}).build(jobRequest(batchv1.JobSpec{TTLSecondsAfterFinished: tt.ttl})).Spec.TTLSecondsAfterFinished
+			got := New(nil, tt.place).build(jobRequest(batchv1.JobSpec{TTLSecondsAfterFinished: tt.ttl})).Spec.TTLSecondsAfterFinished
 			if !ptr.Equal(got, tt.want) {
 				t.Errorf("ttlSecondsAfterFinished = %d, want %d", ptr.Deref(got, -1), ptr.Deref(tt.want, -1))
 			}

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -13,23 +12,23 @@ import (
 	"github.com/sluice-rollouts/sluice/api/v1alpha1"
 )
 
-// podGrace is how long a Job may have no pod before that is worth saying.
-const podGrace = 10 * time.Second
+// These mark a Job that Sluice has judged and stopped. They start with the Job's
+// UID, so that a copy of the Job does not inherit its verdict.
+const (
+	// annotationSucceeded is for one of which only sidecars were left.
+	annotationSucceeded = "sluice/succeeded"
+	// annotationGivenUp goes on with the reason.
+	annotationGivenUp = "sluice/given-up"
+)
 
-// annotationSucceeded, set to a Job's UID, marks one that was suspended
-// because only its sidecars were left.
-const annotationSucceeded = "sluice/succeeded"
+// defaultBackoffLimit is Kubernetes'.
+const defaultBackoffLimit = 6
 
 var sidecarOnly = outcome{v1alpha1.AnalysisPhaseSuccessful, "the Job's own containers succeeded, and only a sidecar was left running"}
 
-var (
-	pullFailures = []string{"ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull"}
-	// ordinaryWaits end by themselves.
-	ordinaryWaits = []string{"", "ContainerCreating", "PodInitializing"}
-	// meshProxies are sidecars even when the template lists them, as it does
-	// after istioctl kube-inject.
-	meshProxies = []string{"istio-proxy", "linkerd-proxy"}
-)
+// meshProxies are sidecars even when the template lists them, as it does after
+// istioctl kube-inject.
+var meshProxies = []string{"istio-proxy", "linkerd-proxy"}
 
 // An outcome is a Job's verdict, or Running with what it waits on.
 type outcome struct {
@@ -37,21 +36,25 @@ type outcome struct {
 	message string
 }
 
-func waiting(format string, args ...any) outcome {
-	return outcome{v1alpha1.AnalysisPhaseRunning, fmt.Sprintf(format, args...)}
-}
-
-func (o outcome) digest() string {
-	if o.message == "" {
-		return ""
+// mark returns the annotations from which judgeJob reads o back.
+func (o outcome) mark(job *batchv1.Job) map[string]string {
+	switch o.phase {
+	case v1alpha1.AnalysisPhaseSuccessful:
+		return map[string]string{annotationSucceeded: string(job.UID)}
+	case v1alpha1.AnalysisPhaseInconclusive:
+		return map[string]string{annotationGivenUp: string(job.UID) + ": " + o.message}
+	default:
+		return map[string]string{}
 	}
-	return shortDigest(o.message)
 }
 
 // judgeJob returns the verdict that is recorded on the Job, if there is one.
 func judgeJob(job *batchv1.Job) (outcome, bool) {
 	if mark := job.Annotations[annotationSucceeded]; mark != "" && mark == string(job.UID) {
 		return sidecarOnly, true
+	}
+	if reason, ok := strings.CutPrefix(job.Annotations[annotationGivenUp], string(job.UID)+": "); ok {
+		return outcome{v1alpha1.AnalysisPhaseInconclusive, reason}, true
 	}
 	for _, c := range job.Status.Conditions {
 		switch {
@@ -65,44 +68,60 @@ func judgeJob(job *batchv1.Job) (outcome, bool) {
 	return outcome{}, false
 }
 
-// judgePods finds what the Job controller will never report: an image that
-// cannot be pulled, and work that has ended in a pod that a sidecar keeps alive.
-func judgePods(job *batchv1.Job, pods []corev1.Pod, now time.Time) outcome {
-	if len(pods) == 0 && now.Sub(job.CreationTimestamp.Time) > podGrace {
-		return waiting("Job %s has no pod; its events say why", job.Name)
-	}
+// A finding is what the pods of an unfinished Job show.
+type finding struct {
+	outcome
+	// spent names the failed pods that have to go before the Job can try again.
+	spent []string
+	// stall is set if no pod is at work. It then decides the outcome.
+	stall *stall
+}
+
+// judgePods finds what the Job controller will never report: pods that do not
+// start, and work that has ended in a pod that a sidecar keeps alive.
+func judgePods(job *batchv1.Job, pods []corev1.Pod) finding {
 	own := ownContainers(job)
-	result := outcome{phase: v1alpha1.AnalysisPhaseRunning}
+	found := finding{outcome: outcome{phase: v1alpha1.AnalysisPhaseRunning}}
 	var held int32
+	var unfinished []*corev1.Pod
 	for i := range pods {
 		pod := &pods[i]
 		if pod.DeletionTimestamp != nil || pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed {
 			continue
 		}
-		if trouble, ok := troubleIn(pod); ok {
-			if result = trouble; trouble.phase.Completed() {
-				return trouble
-			}
-		}
 		switch done, failure := outlived(pod, own); {
 		case done && failure == "":
 			held++
 		case done && pod.Spec.RestartPolicy != corev1.RestartPolicyOnFailure:
-			return outcome{v1alpha1.AnalysisPhaseFailed, failure}
+			if found.spent = append(found.spent, pod.Name); outOfTries(job, len(found.spent)) {
+				return finding{outcome: outcome{v1alpha1.AnalysisPhaseFailed, failure}}
+			}
+		default:
+			unfinished = append(unfinished, pod)
 		}
-	}
-	if held == 0 {
-		return result
 	}
 	parallelism := ptr.Deref(job.Spec.Parallelism, 1)
 	switch completions := ptr.Deref(job.Spec.Completions, parallelism); {
-	case held+job.Status.Succeeded >= completions:
-		return sidecarOnly
-	case held >= parallelism:
-		return outcome{v1alpha1.AnalysisPhaseInconclusive, fmt.Sprintf(
-			"a sidecar keeps Job %s from starting the rest of its %d completions; make it a native sidecar", job.Name, completions)}
+	case held > 0 && held+job.Status.Succeeded >= completions:
+		return finding{outcome: sidecarOnly}
+	case held > 0 && held >= parallelism:
+		return finding{outcome: outcome{v1alpha1.AnalysisPhaseInconclusive, fmt.Sprintf(
+			"a sidecar keeps Job %s from starting the rest of its %d completions; make it a native sidecar", job.Name, completions)}}
 	}
-	return result
+	if found.stall, found.message = stallOf(job, unfinished, own); found.stall != nil {
+		found.stall.date(job, pods, own)
+	}
+	return found
+}
+
+// outOfTries reports whether more failed pods take a Job past its backoffLimit.
+// With a podFailurePolicy, only the Job controller knows which of them count.
+func outOfTries(job *batchv1.Job, more int) bool {
+	return job.Spec.PodFailurePolicy == nil && failures(job)+more > int(ptr.Deref(job.Spec.BackoffLimit, defaultBackoffLimit))
+}
+
+func failures(job *batchv1.Job) int {
+	return int(job.Status.Failed) + len(ptr.Deref(job.Status.UncountedTerminatedPods, batchv1.UncountedTerminatedPods{}).Failed)
 }
 
 // ownContainers names the containers that do the Job's work.
@@ -136,26 +155,4 @@ func outlived(pod *corev1.Pod, own []string) (done bool, failure string) {
 		}
 	}
 	return sidecar && exited == len(own), failure
-}
-
-// troubleIn says why a pod does not start.
-func troubleIn(pod *corev1.Pod) (trouble outcome, found bool) {
-	for _, c := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
-		w := c.State.Waiting
-		if w == nil || slices.Contains(ordinaryWaits, w.Reason) {
-			continue
-		}
-		reason := strings.TrimSuffix(w.Reason+": "+w.Message, ": ")
-		if slices.Contains(pullFailures, w.Reason) {
-			return outcome{v1alpha1.AnalysisPhaseInconclusive,
-				fmt.Sprintf("container %s of pod %s cannot pull image %s: %s", c.Name, pod.Name, c.Image, reason)}, true
-		}
-		trouble, found = waiting("container %s of pod %s is waiting: %s", c.Name, pod.Name, reason), true
-	}
-	for _, c := range pod.Status.Conditions {
-		if c.Type == corev1.PodScheduled && c.Status == corev1.ConditionFalse {
-			return waiting("pod %s is not scheduled: %s", pod.Name, c.Message), true
-		}
-	}
-	return trouble, found
 }

@@ -26,6 +26,8 @@ const (
 	CrashLoop Behaviour = "crashloop"
 	// Unpullable has an image that does not exist.
 	Unpullable Behaviour = "unpullable"
+	// Absent has an image that is not on the node, and may not be pulled.
+	Absent Behaviour = "absent"
 	// Unschedulable fits on no node.
 	Unschedulable Behaviour = "unschedulable"
 	// Endless never exits, even in a Job's pod.
@@ -50,7 +52,7 @@ const (
 	FlapTime        = 2 * time.Second
 )
 
-var behaviours = []Behaviour{Slow, Unready, Flapping, CrashLoop, Unpullable, Unschedulable, Endless, Succeeding, Failing}
+var behaviours = []Behaviour{Slow, Unready, Flapping, CrashLoop, Unpullable, Absent, Unschedulable, Endless, Succeeding, Failing}
 
 func behaviourOf(pod *corev1.Pod, c *corev1.Container) Behaviour {
 	if b, ok := pod.Annotations[BehaviourAnnotation]; ok && c.Name == pod.Spec.Containers[0].Name {

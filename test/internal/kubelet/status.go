@@ -94,6 +94,10 @@ func (c container) statusAt(age time.Duration) (cs corev1.ContainerStatus, holds
 		cs.State.Waiting = &corev1.ContainerStateWaiting{
 			Reason: "ImagePullBackOff", Message: fmt.Sprintf("Back-off pulling image %q", c.spec.Image),
 		}
+	case c.behaviour == Absent:
+		cs.State.Waiting = &corev1.ContainerStateWaiting{
+			Reason: "ErrImageNeverPull", Message: fmt.Sprintf("Container image %q is not present with pull policy of Never", c.spec.Image),
+		}
 	case up < 0:
 		run(false)
 		holds = -up
