@@ -19,9 +19,6 @@ import (
 // leastPause keeps a provider that reports Running at once from spinning.
 const leastPause = time.Second
 
-// keyUnresolved marks an open measurement whose message is not its provider's.
-const keyUnresolved = "unresolved"
-
 // An environment is what runs are measured with.
 type environment struct {
 	providers map[string]Provider
@@ -119,15 +116,6 @@ func (e *environment) read(ctx context.Context, req *Request, index int, secrets
 		return carryOver(req), err
 	}
 	return ask(req, func() (Reading, error) { return provider.Measure(ctx, *req) })
-}
-
-// holdOpen keeps a measurement open while its args cannot be resolved. An Error
-// would start a second Job, and the outcome of the first would never be read.
-func holdOpen(open *v1alpha1.Measurement, now time.Time, cause error) Reading {
-	return Reading{
-		Phase: v1alpha1.AnalysisPhaseRunning, Message: cause.Error(), ResumeAt: now.Add(verdict.ErrorRetry),
-		State: open.Metadata, Metadata: map[string]string{keyUnresolved: "true"},
-	}
 }
 
 // carryOver keeps a provider's State through an error that it had no say in.

@@ -3,12 +3,22 @@ package analysis
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
+	"time"
 
 	"github.com/sluice-rollouts/sluice/api/v1alpha1"
 	"github.com/sluice-rollouts/sluice/internal/mask"
 	"github.com/sluice-rollouts/sluice/internal/runspec"
+	"github.com/sluice-rollouts/sluice/internal/verdict"
 )
+
+// KeyUnresolved marks an open measurement whose message is not its provider's,
+// because its args could not be resolved. It holds the time since when.
+const KeyUnresolved = "unresolved"
+
+// unresolvedPatience is how long that may last before a person has to judge.
+const unresolvedPatience = 10 * time.Minute
 
 // A SecretSource returns the data of a Secret.
 type SecretSource func(ctx context.Context, namespace, name string) (map[string][]byte, error)
@@ -76,4 +86,24 @@ func (v *vault) resolve(ctx context.Context, spec *v1alpha1.AnalysisRunSpec) ([]
 		v.mask.AddWithWords(string(value))
 	}
 	return runspec.Resolve(spec, values)
+}
+
+// holdOpen keeps a measurement open while its args cannot be resolved. An Error
+// would start a second Job, and the outcome of the first would never be read.
+func holdOpen(open *v1alpha1.Measurement, now time.Time, cause error) Reading {
+	since := timeIn(open, KeyUnresolved, now)
+	state := map[string]string{}
+	maps.Copy(state, open.Metadata)
+	state[KeyUnresolved] = since.UTC().Format(time.RFC3339)
+	end := since.Add(unresolvedPatience)
+	if !now.Before(end) {
+		return Reading{
+			Phase: v1alpha1.AnalysisPhaseInconclusive, Final: true, State: state,
+			Message: fmt.Sprintf("%v; gave up after %.0f minutes", cause, unresolvedPatience.Minutes()),
+		}
+	}
+	return Reading{
+		Phase: v1alpha1.AnalysisPhaseRunning, ResumeAt: now.Add(verdict.ErrorRetry), State: state,
+		Message: fmt.Sprintf("%v; waiting until %s", cause, end.UTC().Format(time.RFC3339)),
+	}
 }

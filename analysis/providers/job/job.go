@@ -6,7 +6,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"maps"
+	"slices"
 	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
@@ -69,9 +69,7 @@ func (p *Provider) await(ctx context.Context, req analysis.Request, open *v1alph
 	for {
 		o := p.look(ctx, req.Run, name, &w)
 		reading := p.reading(req.Run, name, o, w)
-		// open.Message may have been masked or cut, so news is told by the metadata.
-		// That also differs if the message is of an error that has since passed.
-		if reading.Phase != v1alpha1.AnalysisPhaseRunning || !maps.Equal(reading.State, open.Metadata) {
+		if reading.Phase != v1alpha1.AnalysisPhaseRunning || isNews(reading, open) {
 			return reading, nil
 		}
 		select {
@@ -80,6 +78,14 @@ func (p *Provider) await(ctx context.Context, req analysis.Request, open *v1alph
 		case <-time.After(min(max(time.Since(began.Time)/10, fastestPoll), slowestPoll)):
 		}
 	}
+}
+
+// isNews reports whether reading says anything that open does not. open.Message
+// may have been masked or cut, so that is told by the metadata, which also has
+// keys that are not the provider's.
+func isNews(reading analysis.Reading, open *v1alpha1.Measurement) bool {
+	keys := []string{keyWaiting, keyStalledSince, keyPullFailingSince, analysis.KeyUnresolved}
+	return slices.ContainsFunc(keys, func(key string) bool { return reading.State[key] != open.Metadata[key] })
 }
 
 // look reads the Job and its pods. A failed read leaves the measurement open:
