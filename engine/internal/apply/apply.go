@@ -74,6 +74,8 @@ func (a *Applier) do(ctx context.Context, action model.Action) error {
 		return a.route(ctx, action)
 	case model.StartRun:
 		return a.startRun(ctx, action)
+	case model.ExposeRun:
+		return gone(a.exposeRun(ctx, action))
 	case model.StopRun:
 		return gone(a.stopRun(ctx, action.Name))
 	case model.DeleteRun:

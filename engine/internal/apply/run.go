@@ -11,6 +11,7 @@ import (
 	"github.com/sluice-rollouts/sluice/engine/internal/cluster"
 	"github.com/sluice-rollouts/sluice/engine/internal/model"
 	"github.com/sluice-rollouts/sluice/engine/internal/observe"
+	"github.com/sluice-rollouts/sluice/internal/evidence"
 	"github.com/sluice-rollouts/sluice/internal/lenient"
 )
 
@@ -39,6 +40,7 @@ func (a *Applier) startRun(ctx context.Context, action model.StartRun) error {
 	if action.Gate.Type == v1alpha1.RolloutTypeStep {
 		meta.Labels[v1alpha1.LabelStepIndex] = strconv.Itoa(int(action.Gate.Step))
 	}
+	meta.Annotations[evidence.Annotation] = action.Exposure.String()
 	inherit(meta.Labels, rollout.Labels, v1alpha1.LabelInstanceID)
 	inherit(meta.Annotations, rollout.Annotations, v1alpha1.AnnotationLenientVerdicts)
 
@@ -52,6 +54,19 @@ func inherit(child, parent map[string]string, key string) {
 	if value, ok := parent[key]; ok {
 		child[key] = value
 	}
+}
+
+// exposeRun has a precondition, so that a run which has just ended keeps the
+// exposure that its verdict was reached under.
+func (a *Applier) exposeRun(ctx context.Context, action model.ExposeRun) error {
+	seen, err := cluster.Get[*lenient.AnalysisRun](ctx, a.View, a.key(v1alpha1.KindAnalysisRun, action.Name))
+	if err != nil {
+		return err
+	}
+	want := *seen
+	want.Annotations = with(seen.Annotations, evidence.Annotation, action.Exposure.String())
+	_, err = a.View.Patch(ctx, cluster.AnalysisRun, seen, &want)
+	return err
 }
 
 func (a *Applier) stopRun(ctx context.Context, name string) error {

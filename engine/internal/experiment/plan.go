@@ -82,9 +82,19 @@ func (p *planner) advance(waiting string) {
 	case p.Spec.Terminate:
 		p.finish("it was terminated")
 	case status.AvailableAt == nil || p.invalid != "":
-	case !p.startRuns() && p.timeIsUp():
+	case p.startRuns() || !p.timeIsUp():
+	case slices.ContainsFunc(status.TemplateStatuses, podless): // It fails by the progress deadline, unless they return.
+	default:
+		if why := p.overtime(); why != "" {
+			status.Message = why
+			return
+		}
 		p.finish("")
 	}
+}
+
+func podless(t v1alpha1.TemplateStatus) bool {
+	return t.Status == v1alpha1.TemplatePhaseProgressing && t.AvailableReplicas == 0
 }
 
 // failure returns the worst outcome that ends the Experiment early, if any.

@@ -11,6 +11,7 @@ import (
 	"github.com/sluice-rollouts/sluice/api/v1alpha1"
 	"github.com/sluice-rollouts/sluice/engine/internal/apply"
 	"github.com/sluice-rollouts/sluice/engine/internal/cluster"
+	"github.com/sluice-rollouts/sluice/internal/evidence"
 	"github.com/sluice-rollouts/sluice/internal/lenient"
 )
 
@@ -37,6 +38,8 @@ func (p *planner) readRuns() {
 			}
 		case run.Spec.Terminate && run.Status.Phase == v1alpha1.AnalysisPhaseSuccessful && p.requires(ref.Name):
 			ref.Phase, ref.Message = v1alpha1.AnalysisPhaseInconclusive, "AnalysisRun "+run.Name+" was terminated before it had a result"
+		case run.Spec.Terminate && run.Status.Phase == v1alpha1.AnalysisPhaseInconclusive && !p.requires(ref.Name) && p.onlyMadeLoad(run):
+			ref.Phase, ref.Message = v1alpha1.AnalysisPhaseSuccessful, "its Job was still running at the end"
 		default:
 			ref.Phase, ref.Message = cmp.Or(run.Status.Phase, v1alpha1.AnalysisPhasePending), run.Status.Message
 		}
@@ -84,6 +87,9 @@ func (p *planner) startRuns() (started bool) {
 		meta := p.childMeta(runRef(&p.status, a.Name).AnalysisRun)
 		meta.Labels = inheriting(p.Spec.AnalysisRunMetadata.Labels, p.Labels, v1alpha1.LabelInstanceID)
 		meta.Annotations = inheriting(p.Spec.AnalysisRunMetadata.Annotations, p.Annotations, v1alpha1.AnnotationLenientVerdicts)
+		if e := p.exposureFor(spec.Args); e.Known() {
+			meta.Annotations[evidence.Annotation] = e.String()
+		}
 		p.writes = append(p.writes, write{kind: cluster.AnalysisRun, want: &lenient.AnalysisRun{AnalysisRun: v1alpha1.AnalysisRun{ObjectMeta: meta, Spec: spec}}})
 		started = true
 	}

@@ -63,6 +63,8 @@ type memory struct {
 	held      hold
 	// provedInvalid means that a live read found the spec invalid, and it has been since.
 	provedInvalid bool
+	// watchedSince is since when every change to its pods has been seen, and stored.
+	watchedSince time.Time
 }
 
 // Pass reconciles a Rollout once. It returns when to do so again if no watch
@@ -95,7 +97,7 @@ func (l *Loop) Pass(ctx context.Context, name types.NamespacedName) time.Time {
 		return time.Time{}
 	case rollout.UID != m.uid:
 		m.held.end(&l.holding)
-		*m = memory{uid: rollout.UID, freshness: m.freshness, trouble: troubleIn(&rollout.Status)}
+		*m = memory{uid: rollout.UID, freshness: m.freshness, trouble: troubleIn(&rollout.Status), watchedSince: l.Observer.Now()}
 		if l.Arrived != nil && l.Arrived(ctx, &rollout.Rollout) && !p.live {
 			m.freshness.Doubt()
 			return l.Observer.Now()

@@ -38,7 +38,11 @@ func (p *pass) run(ctx context.Context, rollout *lenient.Rollout) time.Time {
 	observed.Refusal = p.trouble.refusal
 
 	now := p.Observer.Now()
-	planned := p.Plan(&observed.Snapshot, now)
+	planned, current := p.planOnEvidence(ctx, observed, now)
+	if !current {
+		p.freshness.Doubt()
+		return now
+	}
 	actions, vetoes := p.Guard(&observed.Snapshot, &planned, now)
 	for _, veto := range vetoes {
 		p.Reporter.Veto(observed.Rollout, veto)
@@ -77,6 +81,9 @@ func (p *pass) write(ctx context.Context, a *apply.Applier, planned *model.Plan,
 	writeStatus := func() bool {
 		if err := a.WriteStatus(ctx); err != nil {
 			failures = append(failures, apply.Failure{Err: err})
+			if planned.Interrupts {
+				p.watchedSince = p.Observer.Now()
+			}
 			return false
 		}
 		p.held.end(&p.holding)
@@ -142,6 +149,7 @@ func (p *pass) blind(ctx context.Context, rollout *lenient.Rollout, cause error)
 
 func (p *pass) readFailed(err error) time.Time {
 	p.Reporter.Failure(p.name, err)
+	p.watchedSince = p.Observer.Now()
 	return p.trouble.retryAt(p.Observer.Now()).Add(minBackoff)
 }
 

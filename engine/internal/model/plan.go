@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/sluice-rollouts/sluice/api/v1alpha1"
+	"github.com/sluice-rollouts/sluice/internal/evidence"
 	"github.com/sluice-rollouts/sluice/traffic"
 )
 
@@ -17,6 +18,11 @@ type Plan struct {
 	// LeavesSizedStep means that Status goes on from a step which sets the
 	// revisions' sizes, so that the stored status calls for others than Actions do.
 	LeavesSizedStep bool
+	// ReliesOn, if set, means that Status counts time or takes a pass on the
+	// grounds that the current revision has had its traffic since then.
+	ReliesOn time.Time
+	// Interrupts means that Status is the first to record the end of that traffic.
+	Interrupts bool
 	// Events are due once Status is stored.
 	Events []Event
 	// Actions are in order, and every prefix of them is safe.
@@ -64,7 +70,14 @@ type StartRun struct {
 	Name string
 	Gate Gate
 	// Number is that of the revision under test.
-	Number int64
+	Number   int64
+	Exposure evidence.Exposure
+}
+
+// ExposeRun tells a background run of a change in its revision's traffic.
+type ExposeRun struct {
+	Name     string
+	Exposure evidence.Exposure
 }
 
 // StopRun terminates an AnalysisRun whose verdict is no longer wanted.
@@ -87,6 +100,7 @@ func (DeleteRevision) action() {}
 func (Point) action()          {}
 func (Route) action()          {}
 func (StartRun) action()       {}
+func (ExposeRun) action()      {}
 func (StopRun) action()        {}
 func (DeleteRun) action()      {}
 func (Annotate) action()       {}

@@ -23,6 +23,12 @@ type Pods struct {
 	Items []Pod
 }
 
+// A Witness is what a revision's pods say of their past.
+type Witness struct {
+	// ReadySince is since when one of them has been ready. It is zero if none is.
+	ReadySince time.Time
+}
+
 // A Pod is one pod of a revision.
 type Pod struct {
 	Hash string

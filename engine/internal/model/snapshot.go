@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/sluice-rollouts/sluice/api/v1alpha1"
+	"github.com/sluice-rollouts/sluice/internal/evidence"
 )
 
 // A Snapshot is everything that is known about one Rollout at one moment.
@@ -46,6 +47,8 @@ type Snapshot struct {
 	Experiments []Experiment
 	Routing     Routing
 	Pods        Pods
+	// Witness is set if the current revision has gone unwatched for a time.
+	Witness *Witness
 
 	// Refusal is the write that keeps failing, if there is one.
 	Refusal *Refusal
@@ -148,8 +151,12 @@ type Run struct {
 	Message    string
 	// Terminated means that someone has asked it to stop.
 	Terminated bool
-	// Measured means that every metric that counts has had a success.
-	Measured bool
+	// EndedAt is when it got its verdict, if it has, and says when.
+	EndedAt time.Time
+	// Exposure is what it has been told of its revision's traffic, and Standing
+	// is where its metrics stand. Only the background run under way has them.
+	Exposure evidence.Exposure
+	Standing evidence.Standing
 	// Foreign means that it is not this Rollout's, and only takes up a name.
 	Foreign bool
 }

@@ -70,13 +70,20 @@ func podOf(pod *corev1.Pod, rev *model.Revision) model.Pod {
 		Mislabelled: differ(pod.Labels, template.Labels, unsynced.Labels) || differ(pod.Annotations, template.Annotations, unsynced.Annotations),
 		Pod:         pod,
 	}
-	for _, c := range pod.Status.Conditions {
-		if c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue {
-			readyAt := cmp.Or(c.LastTransitionTime, pod.CreationTimestamp)
-			p.AvailableAt = readyAt.Add(time.Duration(rev.MinReadySeconds) * time.Second)
-		}
+	if at := readyAt(pod); !at.IsZero() {
+		p.AvailableAt = at.Add(time.Duration(rev.MinReadySeconds) * time.Second)
 	}
 	return p
+}
+
+// readyAt returns since when a pod has been ready, or zero if it is not.
+func readyAt(pod *corev1.Pod) time.Time {
+	for _, c := range pod.Status.Conditions {
+		if c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue {
+			return cmp.Or(c.LastTransitionTime, pod.CreationTimestamp).Time
+		}
+	}
+	return time.Time{}
 }
 
 func differ(a, b, keys map[string]string) bool {

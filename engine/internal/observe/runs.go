@@ -13,6 +13,7 @@ import (
 	"github.com/sluice-rollouts/sluice/api/v1alpha1"
 	"github.com/sluice-rollouts/sluice/engine/internal/cluster"
 	"github.com/sluice-rollouts/sluice/engine/internal/model"
+	"github.com/sluice-rollouts/sluice/internal/evidence"
 	"github.com/sluice-rollouts/sluice/internal/lenient"
 	"github.com/sluice-rollouts/sluice/internal/runspec"
 )
@@ -34,17 +35,16 @@ func readRuns(ctx context.Context, r cluster.Reader, s *model.Snapshot) error {
 			Phase:      cmp.Or(run.Status.Phase, v1alpha1.AnalysisPhasePending),
 			Message:    run.Status.Message,
 			Terminated: run.Spec.Terminate,
-			Measured:   measured(&run.AnalysisRun),
 			Foreign:    !metav1.IsControlledBy(run, s.Rollout),
+		}
+		if at := run.Status.CompletedAt; at != nil {
+			s.Runs[i].EndedAt = at.Time
+		}
+		if named := s.Rollout.Status.Canary.CurrentBackgroundAnalysisRunStatus; named != nil && named.Name == run.Name {
+			s.Runs[i].Exposure, s.Runs[i].Standing = evidence.ExposureOf(&run.AnalysisRun), evidence.StandingOf(&run.AnalysisRun)
 		}
 	}
 	return nil
-}
-
-func measured(run *v1alpha1.AnalysisRun) bool {
-	results := run.Status.MetricResults
-	return len(results) > 0 && len(results) >= len(run.Spec.Metrics) &&
-		!slices.ContainsFunc(results, func(m v1alpha1.MetricResult) bool { return !m.DryRun && m.Successful == 0 })
 }
 
 // checkGates builds every gate's run, so that a bad one is reported before any

@@ -172,6 +172,7 @@ func (st *state) clearGates() {
 		*runRef(&st.status, gate) = nil
 	}
 	st.status.Canary.CurrentExperiment = ""
+	st.checkpoint.Exposure, st.checkpoint.Interrupted, st.checkpoint.Held = exposure{}, false, false
 	st.status.BlueGreen.ScaleUpPreviewCheckPoint = false
 }
 

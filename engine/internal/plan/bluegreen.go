@@ -1,8 +1,6 @@
 package plan
 
 import (
-	"time"
-
 	"github.com/sluice-rollouts/sluice/api/v1alpha1"
 	"github.com/sluice-rollouts/sluice/engine/internal/model"
 	"github.com/sluice-rollouts/sluice/traffic"
@@ -17,6 +15,7 @@ func (st *state) advanceBlueGreen() {
 		return
 	}
 	*approved = true
+	st.followExposure()
 
 	active := st.reached(st.blueGreenTarget())
 	if post := st.spec.Strategy.BlueGreen.PostPromotionAnalysis; post != nil && !st.skipsGates() {
@@ -36,13 +35,10 @@ func (st *state) finishPreview() bool {
 	if bg.PrePromotionAnalysis != nil && !st.passGate(model.Gate{Type: v1alpha1.RolloutTypePrePromotion, Analysis: bg.PrePromotionAnalysis}, ready) {
 		return false
 	}
-	length := time.Duration(max(0, bg.AutoPromotionSeconds)) * time.Second
-	if !bg.AutoPromotes() {
-		length = untilPromoted
-	}
+	length := st.pauseLength()
 	switch paused := st.pause(v1alpha1.PauseReasonBlueGreenPause) != nil; {
 	case length != 0 && (paused || ready):
-		return st.sitOut(v1alpha1.PauseReasonBlueGreenPause, length, "before the switch", ready)
+		return st.sitOut(v1alpha1.PauseReasonBlueGreenPause, length, "before the switch")
 	case paused && !st.frozen():
 		st.clearPauses() // An edit has taken it out of the spec.
 	}
@@ -59,6 +55,9 @@ func (st *state) blueGreenTarget() target {
 		t.selects[traffic.Stable] = t.current
 	case preview != nil && st.Replicas > 0:
 		t.currentPods = *preview
+		if st.spec.Strategy.BlueGreen.PrePromotionAnalysis != nil {
+			t.currentPods = max(1, *preview) // A gate needs a pod to judge.
+		}
 	}
 	return t
 }

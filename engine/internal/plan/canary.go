@@ -32,6 +32,10 @@ func (st *state) canaryTarget() target {
 func (st *state) dividePods(t *target, weight int32) {
 	surge, _ := st.spec.Budget(st.Replicas)
 	t.currentPods, t.stablePods = scaling.Divide(st.Replicas, weight, surge > 0)
+	if t.currentPods == 0 && st.Replicas > 0 && weight > 0 && st.onTrial() {
+		// One replica and no surge: the only way to try the new pod is in the old one's place.
+		t.currentPods, t.stablePods = 1, st.Replicas-1
+	}
 
 	// Stable is about to lose its last pods, so its Service goes to the new ones
 	// as soon as they are the greater part.
@@ -39,6 +43,17 @@ func (st *state) dividePods(t *target, weight int32) {
 	if t.stablePods == 0 && (overtaken || st.Routing.Selects(traffic.Stable, t.current)) {
 		t.selects[traffic.Stable] = t.current
 	}
+}
+
+// onTrial reports whether the update has come to a gate or a timed pause that
+// is meant to judge a canary with traffic.
+func (st *state) onTrial() bool {
+	for i, step := range st.stepsSoFar() {
+		if (step.Analysis != nil || lengthOf(&step) > 0) && st.weightAt(int32(i)) > 0 {
+			return true
+		}
+	}
+	return st.checkpoint.Held
 }
 
 func (st *state) divideTraffic(t *target, weight int32) {
@@ -73,6 +88,9 @@ func (st *state) divideTraffic(t *target, weight int32) {
 	if replicas > 0 && (weight > 0 || len(t.want.Managed) > 0) {
 		t.currentPods = max(1, t.currentPods)
 	}
+	if st.checkpoint.Held { // Pods from a setCanaryScale will be needed again at once.
+		t.currentPods = max(t.currentPods, min(st.current().Replicas, replicas))
+	}
 	if scale != nil {
 		t.canaryScale = ptr.To(t.currentPods)
 	}
@@ -92,10 +110,10 @@ func (st *state) canaryBackendMayMove() bool {
 
 // weightAt returns the canary's weight at a step: that of the last setWeight.
 func (st *state) weightAt(index int32) int32 {
-	if index >= st.stepCount() {
+	if index >= st.stepCount() && !st.checkpoint.Held {
 		return st.Routing.MaxWeight
 	}
-	for ; index >= 0; index-- {
+	for index = min(index, st.stepCount()-1); index >= 0; index-- {
 		if weight := st.steps()[index].SetWeight; weight != nil {
 			return *weight
 		}

@@ -28,8 +28,21 @@ type checkpoint struct {
 	Full bool `json:"full,omitempty"`
 	// Skipped names the gates that a person has skipped, as in "analysis at step 2".
 	Skipped []string `json:"skipped,omitempty"`
-	// Parked means that the pause under way has been at zero replicas.
-	Parked bool `json:"parked,omitempty"`
+
+	Exposure exposure `json:"exposure,omitzero"`
+	// Parked means that the clock of the pause under way is stopped, after Served seconds.
+	Parked bool  `json:"parked,omitempty"`
+	Served int64 `json:"served,omitempty"`
+	// Interrupted means that the run or Experiment under way has been without its
+	// traffic, and Repeats counts those of this gate that passed so.
+	Interrupted bool  `json:"interrupted,omitempty"`
+	Repeats     int32 `json:"repeats,omitempty"`
+	// LastStepAt and EndedAt are when the last step began and ended, in Unix
+	// milliseconds. They are kept for background analysis, and Held means that the
+	// canary keeps that step's weight until it has had its say.
+	LastStepAt int64 `json:"lastStepAt,omitempty"`
+	EndedAt    int64 `json:"endedAt,omitempty"`
+	Held       bool  `json:"held,omitempty"`
 
 	// The highest counts so far. Only a new high is progress.
 	Current  int32 `json:"current,omitempty"`

@@ -77,7 +77,7 @@ func (st *state) reportProgressing(done bool) {
 	case st.status.CurrentPodHash == "":
 	case st.aborted():
 		set(corev1.ConditionFalse, v1alpha1.ReasonRolloutAborted, st.abortMessage())
-	case st.paused():
+	case st.paused() && (!st.timedOut || !st.checkpoint.Parked):
 		set(corev1.ConditionUnknown, v1alpha1.ReasonRolloutPaused, "Rollout is paused")
 	case done:
 		about(v1alpha1.ReasonNewReplicaSetAvailable, "has successfully progressed")
@@ -122,10 +122,10 @@ func (st *state) reportPaused() {
 	}
 	changed := st.setCondition(v1alpha1.ConditionPaused, truth(paused), v1alpha1.ReasonRolloutPaused, "Rollout is paused")
 	// A promote can lead from one pause straight into the next.
-	another := len(st.status.PauseConditions) > 0 && !slices.Equal(st.status.PauseConditions, st.Rollout.Status.PauseConditions)
+	begun := slices.IndexFunc(st.status.PauseConditions, func(c v1alpha1.PauseCondition) bool { return !slices.Contains(st.Rollout.Status.PauseConditions, c) })
 	switch {
-	case paused && len(st.status.PauseConditions) > 0 && (changed || another):
-		st.event(v1alpha1.ReasonRolloutPaused, "Rollout is paused (%s)", st.status.PauseConditions[len(st.status.PauseConditions)-1].Reason)
+	case paused && len(st.status.PauseConditions) > 0 && (changed || begun >= 0 && !st.clockRestarted):
+		st.event(v1alpha1.ReasonRolloutPaused, "Rollout is paused (%s)", st.status.PauseConditions[max(0, begun)].Reason)
 	case paused && changed:
 		st.event(v1alpha1.ReasonRolloutPaused, "Rollout is paused")
 	case changed && !st.aborted():

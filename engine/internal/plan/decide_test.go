@@ -9,6 +9,7 @@ import (
 
 	"github.com/sluice-rollouts/sluice/api/v1alpha1"
 	"github.com/sluice-rollouts/sluice/engine/internal/model"
+	"github.com/sluice-rollouts/sluice/internal/evidence"
 )
 
 // stored is a Checkpoint condition as format V1 has it. Every release must go on reading it.
@@ -80,10 +81,12 @@ func TestDecisions(t *testing.T) {
 			}},
 			"Healthy at 4, stable v2", ""},
 		"a background run that has measured nothing holds promotion": {
-			scene{replicas: 4, strategy: background, status: watched, pods: whole, edit: run("Running", nil)},
+			scene{replicas: 4, strategy: background, status: watched, pods: whole, edit: run("Running", func(r *model.Run) {
+				r.Standing.Running = []evidence.Metric{{Name: "errors"}}
+			})},
 			"Progressing at -1, stable v1", ""},
 		"a background run with a success allows it": {
-			scene{replicas: 4, strategy: background, status: watched, pods: whole, edit: run("Running", func(r *model.Run) { r.Measured = true })},
+			scene{replicas: 4, strategy: background, status: watched, pods: whole, edit: run("Running", func(r *model.Run) { r.Standing.Passed = true })},
 			"Progressing at -1, stable v2", "stop run"},
 		"an old high in availability is not progress": {
 			scene{replicas: 4, strategy: gated, status: stored(`"current":1,"stable":4,"replicas":4,"stalledAt":1`), pods: []string{"v1 2/2", "v2 1/2"}},

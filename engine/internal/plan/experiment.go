@@ -20,8 +20,8 @@ func (st *state) experiment() (model.Experiment, bool) {
 }
 
 // inconclusive includes an Experiment that was cut short, which is no evidence.
-func inconclusive(e model.Experiment) bool {
-	return e.Phase == v1alpha1.AnalysisPhaseInconclusive || e.Terminated && e.Phase == v1alpha1.AnalysisPhaseSuccessful
+func (st *state) inconclusive(e model.Experiment) bool {
+	return e.Phase == v1alpha1.AnalysisPhaseInconclusive || e.Phase == v1alpha1.AnalysisPhaseSuccessful && (e.Terminated || st.outOfRepeats())
 }
 
 // judgeExperiment is judgeRuns for the Experiment of a step.
@@ -35,13 +35,34 @@ func (st *state) judgeExperiment() {
 		st.status.Canary.CurrentExperiment = ""
 	case e.Broken || e.Phase == v1alpha1.AnalysisPhaseFailed || e.Phase == v1alpha1.AnalysisPhaseError:
 		st.abort(withDetail(wording.ExperimentFailed, e.Message))
-	case inconclusive(e):
+	case !e.Phase.Completed():
+		st.checkpoint.Interrupted = st.checkpoint.Interrupted || st.lacksTraffic(e)
+	case st.inconclusive(e):
+		if e.Phase == v1alpha1.AnalysisPhaseSuccessful && !e.Terminated {
+			e.Message = interruptedAgain
+		}
 		if st.Invalid == "" {
 			st.beginPause(v1alpha1.PauseReasonInconclusiveExperiment)
 		}
 		message := withDetail(fmt.Sprintf("Experiment %s was inconclusive", e.Name), e.Message)
 		st.waits.add(model.Wait{Reason: model.WaitInconclusive, Message: message, Subject: e.Name})
+	case st.checkpoint.Interrupted && !st.lenient():
+		st.repeat("Experiment "+e.Name, "its pods were without traffic meanwhile")
+		st.status.Canary.CurrentExperiment = ""
 	}
+}
+
+// lacksTraffic reports whether a running Experiment has a template with no
+// available pod, or without its weight.
+func (st *state) lacksTraffic(e model.Experiment) bool {
+	if e.Phase != v1alpha1.AnalysisPhaseRunning {
+		return false
+	}
+	unrouted := func(due traffic.Extra) bool {
+		return due.Weight > 0 && !slices.ContainsFunc(st.Routing.Extras(), func(is traffic.Extra) bool { return is.Service == due.Service && is.Weight > 0 })
+	}
+	return slices.ContainsFunc(e.Templates, func(t model.ExperimentTemplate) bool { return t.RunningSince.IsZero() && t.Available == 0 }) ||
+		st.Invalid == "" && slices.ContainsFunc(st.extras(), unrouted)
 }
 
 // passExperiment runs the Experiment of the step under way, and reports whether
@@ -81,6 +102,7 @@ func (st *state) startExperiment(ready bool) {
 	}
 	name := &st.status.Canary.CurrentExperiment
 	if *name == "" {
+		st.checkpoint.Interrupted = false
 		base := st.experimentName()
 		*name = base
 		for n := 1; slices.ContainsFunc(st.Experiments, func(e model.Experiment) bool { return e.Name == *name }); n++ {

@@ -54,14 +54,26 @@ func (st *state) judgeRuns() {
 		case v1alpha1.AnalysisPhaseFailed, v1alpha1.AnalysisPhaseError:
 			st.abort(withDetail(gateNames[gate]+wording.GateFailed, run.Message))
 		case v1alpha1.AnalysisPhaseInconclusive:
-			if st.Invalid == "" { // Otherwise a resume has not been taken in, and would be lost.
-				st.beginPause(v1alpha1.PauseReasonInconclusiveAnalysisRun)
-			}
-			message := withDetail(fmt.Sprintf("AnalysisRun %s was inconclusive", run.Name), run.Message)
-			st.waits.add(model.Wait{Reason: model.WaitInconclusive, Message: message, Subject: run.Name})
+			st.awaitJudgement(run)
 		default:
 		}
 	}
+}
+
+func (st *state) awaitJudgement(run *v1alpha1.RolloutAnalysisRunStatus) {
+	if st.Invalid == "" { // Otherwise a resume has not been taken in, and would be lost.
+		st.beginPause(v1alpha1.PauseReasonInconclusiveAnalysisRun)
+	}
+	message := withDetail(fmt.Sprintf("AnalysisRun %s was inconclusive", run.Name), run.Message)
+	st.waits.add(model.Wait{Reason: model.WaitInconclusive, Message: message, Subject: run.Name})
+}
+
+// doubt ends a gate as inconclusive, whatever its run says.
+func (st *state) doubt(gate v1alpha1.RolloutType, why string) {
+	ref := runRef(&st.status, gate)
+	*ref = &v1alpha1.RolloutAnalysisRunStatus{Name: (*ref).Name, Status: v1alpha1.AnalysisPhaseInconclusive, Message: why}
+	st.announce(gate, *ref)
+	st.awaitJudgement(*ref)
 }
 
 // verdict brings a reference up to date with its run. It returns nil if the
@@ -82,12 +94,25 @@ func (st *state) verdict(gate v1alpha1.RolloutType, ref *v1alpha1.RolloutAnalysi
 	if run.Terminated && run.Phase == v1alpha1.AnalysisPhaseSuccessful {
 		next.Status, next.Message = v1alpha1.AnalysisPhaseInconclusive, "it was terminated before it had a result"
 	}
+	if next.Status == v1alpha1.AnalysisPhaseSuccessful {
+		switch st.weighPass(gate, run) {
+		case passRepeated:
+			return nil
+		case passDoubted:
+			next.Status, next.Message = v1alpha1.AnalysisPhaseInconclusive, interruptedAgain
+		case passStands:
+		}
+	}
 	if next.Status.Completed() {
-		message := withDetail(fmt.Sprintf("%s Analysis Run '%s' Status New: '%s'", gate, run.Name, next.Status), next.Message)
-		failed := next.Status == v1alpha1.AnalysisPhaseFailed || next.Status == v1alpha1.AnalysisPhaseError
-		st.events = append(st.events, model.Event{Warning: failed, Reason: "AnalysisRun" + string(next.Status), Message: message})
+		st.announce(gate, next)
 	}
 	return next
+}
+
+func (st *state) announce(gate v1alpha1.RolloutType, run *v1alpha1.RolloutAnalysisRunStatus) {
+	message := withDetail(fmt.Sprintf("%s Analysis Run '%s' Status New: '%s'", gate, run.Name, run.Status), run.Message)
+	failed := run.Status == v1alpha1.AnalysisPhaseFailed || run.Status == v1alpha1.AnalysisPhaseError
+	st.events = append(st.events, model.Event{Warning: failed, Reason: "AnalysisRun" + string(run.Status), Message: message})
 }
 
 func (st *state) isEvidence(run model.Run, gate v1alpha1.RolloutType) bool {
@@ -103,8 +128,7 @@ func (st *state) passed(gate v1alpha1.RolloutType) bool {
 }
 
 // runGate sees that a gate has its run, and returns the reference to it, or nil.
-// A run starts only when the revision is ready to be measured and routes have
-// settled. Once started, it goes on whatever becomes of the pods.
+// Once started, a run goes on whatever becomes of the pods, so that it can fail.
 func (st *state) runGate(gate model.Gate, ready bool) *v1alpha1.RolloutAnalysisRunStatus {
 	ref := runRef(&st.status, gate.Type)
 	if *ref != nil {
@@ -116,22 +140,31 @@ func (st *state) runGate(gate model.Gate, ready bool) *v1alpha1.RolloutAnalysisR
 		st.waitForReplicas()
 		return nil
 	}
-	if !ready || st.frozen() || !settled(leaving(&st.Routing), st.now, &st.waits) {
+	background := gate.Type == v1alpha1.RolloutTypeBackground
+	if !ready || st.frozen() || !background && (!settled(leaving(&st.Routing), st.now, &st.waits) || !st.exposed()) {
 		return nil
 	}
 	if *ref == nil {
+		st.checkpoint.Interrupted = st.checkpoint.Interrupted && background
 		*ref = &v1alpha1.RolloutAnalysisRunStatus{Name: st.freeRunName(gate), Status: v1alpha1.AnalysisPhasePending}
 		st.event("AnalysisRunRunning", "%s Analysis Run '%s' Status New: 'Running'", gate.Type, (*ref).Name)
 	}
-	st.starts = append(st.starts, model.StartRun{Name: (*ref).Name, Gate: gate, Number: st.number()})
+	st.starts = append(st.starts, model.StartRun{Name: (*ref).Name, Gate: gate, Number: st.number(), Exposure: st.exposureFor(background)})
 	return *ref
 }
 
 // passGate runs a gate that the update waits on, and reports whether it has passed.
 func (st *state) passGate(gate model.Gate, ready bool) bool {
-	ref := st.runGate(gate, ready)
-	if ref != nil && !ref.Status.Completed() {
-		st.waits.add(model.Wait{Reason: model.WaitAnalysis, Message: "AnalysisRun " + ref.Name + " is running", Subject: ref.Name})
+	if ready && !st.frozen() {
+		st.expirePass(gate.Type)
+	}
+	// While the revision lacks its traffic, that is the wait, and the progress deadline runs.
+	if ref := st.runGate(gate, ready); ref != nil && !ref.Status.Completed() && st.exposed() {
+		detail := ref.Message
+		if st.checkpoint.Interrupted && !st.lenient() {
+			detail = "the revision lost its traffic meanwhile, so a pass will be checked by another run"
+		}
+		st.waits.add(model.Wait{Reason: model.WaitAnalysis, Message: withDetail("AnalysisRun "+ref.Name+" is running", detail), Subject: ref.Name})
 	}
 	return st.passed(gate.Type)
 }

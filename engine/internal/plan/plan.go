@@ -44,6 +44,8 @@ func Next(s *model.Snapshot, now time.Time) model.Plan {
 		WakeAt:  st.waits.wakeAt,
 
 		LeavesSizedStep: st.leavesSizedStep(),
+		ReliesOn:        st.reliesOn,
+		Interrupts:      st.interrupts(),
 	}
 }
 
@@ -61,5 +63,5 @@ func (st *state) act() []model.Action {
 	if len(actions) == 0 {
 		actions = st.evict(&t, old)
 	}
-	return slices.Concat(actions, st.starts, st.relabel(), st.tidy())
+	return slices.Concat(actions, st.starts, st.informBackground(), st.relabel(), st.tidy())
 }

@@ -1,8 +1,6 @@
 package plan
 
 import (
-	"slices"
-
 	"github.com/sluice-rollouts/sluice/engine/internal/model"
 	"github.com/sluice-rollouts/sluice/traffic"
 )
@@ -77,14 +75,22 @@ func (c *converger) mayShrink(to int32, routing []model.Action) bool {
 // slowRoutersDone gives a slow router that cannot confirm its weights the
 // scale-down delay to apply them.
 func (c *converger) slowRoutersDone() bool {
-	i := slices.IndexFunc(c.Routing.Routers, func(router model.Router) bool {
-		return router.Slow && router.Verification.Weights == traffic.Unverifiable
-	})
+	name, slow := unconfirmed(&c.Routing)
 	end := c.Routing.WeightsChangedAt.Add(c.Rollout.Spec.ScaleDownDelay())
-	if i < 0 || !c.now.Before(end) {
+	if !slow || !c.now.Before(end) {
 		return true
 	}
-	message := "giving " + c.Routing.Routers[i].Name + " the scale-down delay to apply the last change of weights, which it cannot confirm"
+	message := "giving " + name + " the scale-down delay to apply the last change of weights, which it cannot confirm"
 	c.waits.add(model.Wait{Reason: model.WaitDelay, Message: message, Until: end})
 	return false
+}
+
+// unconfirmed names a slow router that cannot confirm its weights, if there is one.
+func unconfirmed(r *model.Routing) (name string, found bool) {
+	for i := range r.Routers {
+		if router := &r.Routers[i]; router.Slow && router.Verification.Weights == traffic.Unverifiable {
+			return router.Name, true
+		}
+	}
+	return "", false
 }

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -22,6 +23,8 @@ type state struct {
 	// never write through them.
 	status     v1alpha1.RolloutStatus
 	checkpoint checkpoint
+	// stored is the checkpoint as it was before any decision.
+	stored checkpoint
 
 	// progress is the Progressing reason for what has just happened, if anything.
 	progress   string
@@ -31,18 +34,27 @@ type state struct {
 	// so that nothing more can be planned from it.
 	outdated bool
 
+	// reliesOn is the plan's ReliesOn.
+	reliesOn time.Time
+	// measureAfter is a new request to the background run, if there is one.
+	measureAfter time.Time
+	// clockRestarted means that a pause has a new start time, but is no new pause.
+	clockRestarted bool
+
 	starts []model.Action
 	events []model.Event
 	waits  waits
 }
 
 func newState(s *model.Snapshot, now time.Time) *state {
+	stored := loadCheckpoint(&s.Rollout.Status)
 	return &state{
+		stored:     stored,
 		Snapshot:   s,
 		now:        now,
 		spec:       &s.Rollout.Spec,
 		status:     s.Rollout.Status,
-		checkpoint: loadCheckpoint(&s.Rollout.Status),
+		checkpoint: stored,
 	}
 }
 
@@ -53,6 +65,7 @@ func (st *state) decide() {
 		st.holdAdopted()
 	}
 	st.followVerbs()
+	st.followExposure()
 	st.judgeRuns()
 	st.judgeExperiment()
 
@@ -86,6 +99,11 @@ func (st *state) frozen() bool {
 
 // skipsGates reports whether the update goes ahead without evidence.
 func (st *state) skipsGates() bool { return st.status.PromoteFull || st.checkpoint.Fast }
+
+// lenient reports whether the Rollout asks for Argo Rollouts' verdicts.
+func (st *state) lenient() bool {
+	return st.Rollout.Annotations[v1alpha1.AnnotationLenientVerdicts] == "true"
+}
 
 func (st *state) current() model.Revision { return st.Revision(st.status.CurrentPodHash) }
 func (st *state) stable() model.Revision  { return st.Revision(st.status.StableRS) }
@@ -154,7 +172,22 @@ func (st *state) mustCommit(actions []model.Action) bool {
 	if len(actions) == 0 && is.step > was.step {
 		was.step = is.step
 	}
-	return was != is
+	before, after := &st.stored, &st.checkpoint
+	// So is the start of an exposure, which can only be later next time.
+	tellsRun := slices.ContainsFunc(actions, func(a model.Action) bool {
+		_, is := a.(model.ExposeRun)
+		return is
+	})
+	return was != is || st.interrupts() || tellsRun && before.Exposure != after.Exposure || len(actions) > 0 && before.Held != after.Held
+}
+
+// interrupts reports whether the plan is the first to know that a revision has
+// lost the traffic that it had, or that a gate has.
+func (st *state) interrupts() bool {
+	before, after := &st.stored, &st.checkpoint
+	ended := before.Exposure.WeightSince != 0 && before.Exposure.WeightSince != after.Exposure.WeightSince && before.Step == after.Step ||
+		before.Exposure.Since != 0 && before.Exposure.Since != after.Exposure.Since
+	return before.Hash == after.Hash && (ended || after.Interrupted && !before.Interrupted)
 }
 
 func decisionOf(status *v1alpha1.RolloutStatus) decision {

@@ -136,7 +136,13 @@ func (st *state) phase(done bool) (v1alpha1.RolloutPhase, string) {
 	case st.spec.Paused:
 		return v1alpha1.RolloutPhasePaused, withDetail("manually paused", detail(model.WaitRoutes))
 	case len(st.status.PauseConditions) > 0:
-		return v1alpha1.RolloutPhasePaused, withDetail(string(st.status.PauseConditions[0].Reason), detail(model.WaitReplicas))
+		why := detail(model.WaitReplicas)
+		if why == "" && wait.Reason == model.WaitInconclusive {
+			why = wait.Message
+		} else if why == "" && st.checkpoint.Parked {
+			why = withDetail("its clock is stopped until the revision has its traffic", wait.Message)
+		}
+		return v1alpha1.RolloutPhasePaused, withDetail(string(st.status.PauseConditions[0].Reason), why)
 	case done:
 		return v1alpha1.RolloutPhaseHealthy, ""
 	default:

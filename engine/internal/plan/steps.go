@@ -13,10 +13,14 @@ import (
 func (st *state) advanceCanary() {
 	for st.step() < st.stepCount() && st.finishStep(&st.steps()[st.step()]) {
 		st.completeStep()
+		st.followExposure()
+	}
+	st.runBackground()
+	if st.checkpoint.Held && !st.frozen() && st.backgroundSupports() {
+		st.checkpoint.Held = false
 	}
 	reached := st.reached(st.canaryTarget())
-	background := st.runBackground(reached)
-	if st.step() < st.stepCount() || !reached || st.frozen() {
+	if st.step() < st.stepCount() || st.checkpoint.Held || !reached || st.frozen() {
 		return
 	}
 	// Stable may be repointed as soon as this is stored, so proxies must first
@@ -24,21 +28,15 @@ func (st *state) advanceCanary() {
 	if st.Routing.Mode == model.Weighted && !settled(leaving(&st.Routing), st.now, &st.waits) {
 		return
 	}
-	if st.backgroundDue() && !st.hasEvidence(background) {
-		return
+	if st.backgroundSupports() {
+		st.promote()
 	}
-	st.promote()
 }
 
 // finishStep works on a step, and reports whether it is done.
 func (st *state) finishStep(step *v1alpha1.CanaryStep) bool {
 	if step.Pause != nil {
-		length, timed := step.Pause.Length()
-		if !timed {
-			length = untilPromoted
-		}
-		place := fmt.Sprintf("at step %d of %d", st.step()+1, st.stepCount())
-		return st.sitOut(v1alpha1.PauseReasonCanaryPauseStep, length, place, st.checkpoint.Parked && st.reached(st.canaryTarget()))
+		return st.sitOut(v1alpha1.PauseReasonCanaryPauseStep, lengthOf(step), fmt.Sprintf("at step %d of %d", st.step()+1, st.stepCount()))
 	}
 	reached := st.reached(st.canaryTarget())
 	if step.Analysis != nil && !st.passGate(model.Gate{Type: v1alpha1.RolloutTypeStep, Step: st.step(), Analysis: step.Analysis}, reached) {
@@ -67,45 +65,19 @@ func (st *state) enterStep(index int32) {
 	st.clearPauses()
 	st.status.Canary.CurrentStepAnalysisRunStatus, st.status.Canary.CurrentExperiment = nil, ""
 	st.setStep(index)
+	c := &st.checkpoint
+	c.Interrupted, c.Repeats, c.Held = false, 0, false
+	if canary := st.spec.Strategy.Canary; canary != nil && canary.Analysis != nil && index >= st.stepCount()-1 {
+		if index < st.stepCount() || c.LastStepAt == 0 && index > 1 { // A skip may pass over the last step.
+			c.LastStepAt = st.now.UnixMilli()
+		}
+		if index == st.stepCount() {
+			c.EndedAt, c.Held = st.now.UnixMilli(), st.weightAt(index-1) > 0 && !st.lenient()
+		}
+	}
 	if st.progress == "" {
 		st.progress = v1alpha1.ReasonReplicaSetUpdated
 	}
-}
-
-func (st *state) backgroundDue() bool {
-	background := st.spec.Strategy.Canary.Analysis
-	return background != nil && !st.skipsGates() && st.step() >= min(ptr.Deref(background.StartingStep, 0), st.stepCount())
-}
-
-// runBackground starts the background run once there is something to measure.
-func (st *state) runBackground(reached bool) *v1alpha1.RolloutAnalysisRunStatus {
-	if !st.backgroundDue() {
-		st.status.Canary.CurrentBackgroundAnalysisRunStatus = nil
-		return nil
-	}
-	current := st.current()
-	exposed := current.Serving() > 0 && (st.Routing.Mode == model.Unrouted || st.Routing.Share(current.Hash, "") > 0)
-	gate := model.Gate{Type: v1alpha1.RolloutTypeBackground, Analysis: &st.spec.Strategy.Canary.Analysis.RolloutAnalysis}
-	return st.runGate(gate, reached || exposed)
-}
-
-// hasEvidence reports whether a background run supports promotion. It need not
-// finish, and may be endless, but it must have measured something.
-func (st *state) hasEvidence(background *v1alpha1.RolloutAnalysisRunStatus) bool {
-	if background == nil {
-		return false
-	}
-	run, found := st.Run(background.Name)
-	lenient := st.Rollout.Annotations[v1alpha1.AnnotationLenientVerdicts] == "true"
-	if background.Status == v1alpha1.AnalysisPhaseSuccessful || found && !run.Terminated && (run.Measured || lenient) {
-		return true
-	}
-	st.waits.add(model.Wait{
-		Reason:  model.WaitAnalysis,
-		Message: "AnalysisRun " + background.Name + " has yet to take a successful measurement of every metric",
-		Subject: background.Name,
-	})
-	return false
 }
 
 func describeStep(step *v1alpha1.CanaryStep) string {

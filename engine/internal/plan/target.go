@@ -104,7 +104,7 @@ func (st *state) midMove() bool {
 		return st.status.BlueGreen.ScaleUpPreviewCheckPoint && !st.Routing.Points(traffic.Stable, st.status.CurrentPodHash)
 	}
 	if st.step() == st.stepCount() {
-		return true
+		return !st.checkpoint.Held
 	}
 	step := &st.steps()[st.step()]
 	return step.Pause == nil && step.Analysis == nil && step.Experiment == nil

@@ -49,10 +49,18 @@ func (st *state) isCurrentRun(name string) bool {
 	})
 }
 
+// awaitsRun reports whether a gate has yet to get its verdict from a run.
+func (st *state) awaitsRun(name string) bool {
+	return slices.ContainsFunc(gateTypes[:], func(gate v1alpha1.RolloutType) bool {
+		ref := *runRef(&st.status, gate)
+		return ref != nil && ref.Name == name && ref.Status != v1alpha1.AnalysisPhaseInconclusive
+	})
+}
+
 func (st *state) stopRuns() []model.Action {
 	var actions []model.Action
 	for _, run := range st.Runs {
-		if !run.Foreign && !run.Phase.Completed() && !run.Terminated && (st.aborted() || !st.isCurrentRun(run.Name)) {
+		if !run.Foreign && !run.Phase.Completed() && !run.Terminated && (st.aborted() || !st.awaitsRun(run.Name)) {
 			actions = append(actions, model.StopRun{Name: run.Name})
 		}
 	}

@@ -64,12 +64,12 @@ func (st *state) aborted() bool { return st.status.AbortedAt != nil }
 // abort records an abort. The cause is empty if a person asked for it.
 func (st *state) abort(cause string) {
 	st.status.Abort, st.status.AbortedAt = true, ptr.To(st.stamp())
-	st.status.PromoteFull = false
+	st.status.PromoteFull, st.checkpoint.Held = false, false
 	st.status.BlueGreen.ScaleUpPreviewCheckPoint = false
 	st.clearPauses()
 	st.setStep(0)
 	st.finishDuration(v1alpha1.CompletionAborted)
-	st.abortCause = cause
+	st.abortCause, st.reliesOn = cause, time.Time{}
 	st.warn(v1alpha1.ReasonRolloutAborted, st.abortMessage())
 }
 
@@ -77,13 +77,17 @@ func (st *state) abort(cause string) {
 // run again, not passed.
 func (st *state) resume() {
 	st.clearPauses()
-	if e, found := st.experiment(); found && inconclusive(e) {
+	if e, found := st.experiment(); found && st.inconclusive(e) {
 		st.status.Canary.CurrentExperiment = ""
+		st.checkpoint.Interrupted, st.checkpoint.Repeats = false, 0
 	}
 	rerun := false
 	for _, gate := range gateTypes {
 		if ref := runRef(&st.status, gate); *ref != nil && (*ref).Status == v1alpha1.AnalysisPhaseInconclusive {
 			*ref, rerun = nil, true
+			if gate != v1alpha1.RolloutTypeBackground {
+				st.checkpoint.Interrupted, st.checkpoint.Repeats = false, 0
+			}
 		}
 	}
 	switch bg := st.spec.Strategy.BlueGreen; {

@@ -25,6 +25,7 @@ type attempt struct {
 	// switched means that blue-green has been seen to earn its switch.
 	switched bool
 	runs     []evidence
+	breaks   breaks
 }
 
 // evidence is an AnalysisRun that began during the attempt.
@@ -32,6 +33,8 @@ type evidence struct {
 	uid              types.UID
 	hash, gate, step string
 	measured, passed bool
+	// misled means that it measured during a break which the engine could not know of.
+	misled bool
 }
 
 func (o *Oracle) runChanged(c world.Change) {
@@ -47,6 +50,7 @@ func (o *Oracle) runChanged(c world.Change) {
 	for i := range o.attempt.runs {
 		if e := &o.attempt.runs[i]; e.uid == run.UID && !run.Spec.Terminate {
 			e.measured, e.passed = len(run.Status.MetricResults) > 0, run.Status.Phase == v1alpha1.AnalysisPhaseSuccessful
+			e.misled = e.misled || o.misleads(e.hash)
 		}
 	}
 }
@@ -80,7 +84,7 @@ func (o *Oracle) checkAdvance(before, after *v1alpha1.Rollout) {
 		retried := before.Status.CurrentPodHash == after.Status.CurrentPodHash && before.Status.PromoteFull
 		*a, from = attempt{since: now, waived: retried}, 0
 	case from != a.step: // A person has skipped to it.
-		a.since, a.resumed = now, false
+		a.since, a.resumed, a.breaks.inStep = now, false, 0
 	}
 	stable, promoted := after.Status.StableRS, after.Status.StableRS != before.Status.StableRS
 	firstDeployment := promoted && o.World.ReplicaSet(before.Status.StableRS) == nil && !o.hasPods()
@@ -97,7 +101,7 @@ func (o *Oracle) checkAdvance(before, after *v1alpha1.Rollout) {
 		o.proven = append(o.proven, stable)
 	}
 	if a.step = stepOf(&after.Status); a.step != from {
-		a.since, a.resumed = now, false
+		a.since, a.resumed, a.breaks.inStep = now, false, 0
 	}
 }
 
@@ -107,7 +111,7 @@ func (o *Oracle) hasPods() bool {
 
 // checkSteps asks for the evidence of each step that a status has got past.
 func (o *Oracle) checkSteps(ro *v1alpha1.Rollout, from int) {
-	steps, a := ro.Spec.Steps(), o.attempt
+	steps, a := ro.Spec.Steps(), &o.attempt
 	to := min(stepOf(&ro.Status), len(steps))
 	if !updating(&ro.Status) {
 		to = len(steps)
@@ -124,7 +128,8 @@ func (o *Oracle) checkSteps(ro *v1alpha1.Rollout, from int) {
 		case o.World.Elapsed()-a.since < time.Duration(step.Pause.Duration.IntValue())*time.Second:
 			o.Fail(Gates, "the pause at step %d ended after %s", i, o.World.Elapsed()-a.since)
 		}
-		a.since, a.resumed = o.World.Elapsed(), false
+		o.checkTraffic(ro, i)
+		a.since, a.resumed, a.breaks.inStep = o.World.Elapsed(), false, 0
 	}
 }
 
@@ -135,10 +140,16 @@ func (o *Oracle) checkPromotion(ro *v1alpha1.Rollout) {
 		if bg.PostPromotionAnalysis != nil && lacks(v1alpha1.RolloutTypePostPromotion) {
 			o.Fail(Gates, "it became stable without a successful post-promotion run of this attempt")
 		}
+		if bg.PostPromotionAnalysis != nil {
+			o.checkSound(ro, "post-promotion analysis")
+		}
 		return
 	}
 	canary := ro.Spec.Strategy.Canary
-	if canary.Analysis != nil && int(ptr.Deref(canary.Analysis.StartingStep, 0)) <= len(canary.Steps) && lacks(v1alpha1.RolloutTypeBackground) {
+	if canary.Analysis == nil {
+		return
+	}
+	if o.checkSound(ro, "background analysis"); lacks(v1alpha1.RolloutTypeBackground) {
 		o.Fail(Gates, "it became stable without a background measurement of this attempt")
 	}
 }
@@ -146,6 +157,9 @@ func (o *Oracle) checkPromotion(ro *v1alpha1.Rollout) {
 // checkSwitch asks for what blue-green needs before its active Service moves.
 func (o *Oracle) checkSwitch(ro *v1alpha1.Rollout) {
 	a, bg := &o.attempt, ro.Spec.Strategy.BlueGreen
+	if !a.switched && bg.PrePromotionAnalysis != nil && bg.PreviewService != "" {
+		o.checkSound(ro, "pre-promotion analysis")
+	}
 	switch {
 	case a.switched:
 	case bg.PrePromotionAnalysis != nil && !a.has(ro.Status.CurrentPodHash, v1alpha1.RolloutTypePrePromotion, ""):

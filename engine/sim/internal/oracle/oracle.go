@@ -56,8 +56,10 @@ type Oracle struct {
 	// A wish may reach the engine late; pods and routes are judged as they are.
 	intent *v1alpha1.Rollout
 	// count is what that pass says it sizes from, if not spec.replicas.
-	count    *int32
-	plane    plane
+	count *int32
+	plane plane
+	// routings holds, by revision and audience, the routes that lead to it.
+	routings map[audience]routing
 	attempt  attempt
 	refusals refusals
 	// proven holds the revisions that have been stable.
@@ -75,6 +77,7 @@ func (o *Oracle) Fail(rule Rule, format string, args ...any) {
 func (o *Oracle) Planned(s *model.Snapshot, p *model.Plan) {
 	o.count = overridden(&p.Status)
 	o.intent = sizedFrom(s.Rollout, o.count)
+	o.noteBreak(s)
 	if p.Status.Phase == v1alpha1.RolloutPhaseProgressing && len(p.Actions) == 0 && !p.Commit && p.Wait.Reason == model.NoWait {
 		o.Fail(NoStall, "an unfinished plan has neither a write nor a wait")
 	}
@@ -103,6 +106,7 @@ func (o *Oracle) Changed(c world.Change) {
 	default:
 		o.routingChanged(c)
 	}
+	o.followRoutes(c)
 }
 
 func (o *Oracle) rolloutChanged(c world.Change) {

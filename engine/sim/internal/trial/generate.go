@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/sluice-rollouts/sluice/api/v1alpha1"
+	"github.com/sluice-rollouts/sluice/engine/internal/model"
 	"github.com/sluice-rollouts/sluice/engine/sim/internal/world"
 )
 
@@ -75,6 +76,7 @@ func (g *generator) drawConditions() {
 	if g.routed != nil {
 		g.drawBalancer(c)
 	}
+	g.scenario.Window = pick(g, 0, 0, 2*second, 30*second)
 	for range g.IntN(4) {
 		takes := pick(g, 0, second, 5*second, 20*second, 900*second)
 		phase := pick(g, v1alpha1.AnalysisPhaseSuccessful, v1alpha1.AnalysisPhaseSuccessful, v1alpha1.AnalysisPhaseSuccessful,
@@ -102,7 +104,11 @@ func (g *generator) drawCues() {
 		s.First = "v1" + pick(g, world.CrashLoop, world.Slow)
 	}
 	g.versions = []string{s.rollout().Spec.Template.Annotations[world.VersionAnnotation]}
-	if !g.oneIn(8) {
+	switch n := g.IntN(8); {
+	case n == 0:
+	case n == 1 && len(model.Gates(&s.Spec.Strategy)) > 0:
+		g.drawBlindSpot()
+	default:
 		s.Cues = append(s.Cues, Cue{Writes: AtRest, Act: g.release()})
 	}
 	// Some scenarios are all edits and some nearly all faults.
@@ -122,10 +128,22 @@ func (g *generator) drawCues() {
 	s.Promotes = pick(g, 0, 1, 4)
 }
 
+// drawBlindSpot releases a revision that fails its requests, and takes its pods
+// away at a time when a gate may be measuring.
+func (g *generator) drawBlindSpot() {
+	g.versions = append(g.versions, "v2"+world.Faulty)
+	outage := world.Act{Do: world.FailPods, Name: "current", Count: 10, For: pick(g, 2*second, 5*second, 40*second)}
+	g.scenario.Cues = append(g.scenario.Cues,
+		Cue{Writes: AtRest, Act: world.Act{Do: world.Release, Name: "v2" + world.Faulty}},
+		Cue{Writes: 4 + g.IntN(8), Wait: pick(g, 0, 500*ms, 3*second, 8*second), Act: outage})
+}
+
 func (g *generator) release() world.Act {
 	version := "v" + strconv.Itoa(len(g.versions)+1)
 	if g.oneIn(5) {
 		version += pick(g, world.CrashLoop, world.CrashLoop, world.Slow, world.Flapping)
+	} else if g.oneIn(4) {
+		version += world.Faulty
 	}
 	g.versions = append(g.versions, version)
 	return world.Act{Do: world.Release, Name: version}
@@ -155,7 +173,9 @@ func (g *generator) userAct() world.Act {
 // changeOf returns an act that changes an object of a kind, for a stalled watch to miss.
 func (g *generator) changeOf(kind string) world.Act {
 	switch kind {
-	case "ReplicaSet", "Experiment":
+	case "Experiment":
+		return world.Act{Do: world.FailPods, Name: pick(g, "experiment", "current"), Count: 10, For: 20 * second}
+	case "ReplicaSet":
 		return world.Act{Do: world.FailPods, Name: pick(g, "stable", "current"), Count: pick[int32](g, 1, 10), For: 20 * second}
 	case "AnalysisRun":
 		return world.Act{Do: world.Terminate}

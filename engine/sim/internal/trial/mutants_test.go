@@ -15,6 +15,7 @@ import (
 	"github.com/sluice-rollouts/sluice/engine/internal/loop"
 	"github.com/sluice-rollouts/sluice/engine/internal/model"
 	"github.com/sluice-rollouts/sluice/engine/sim/internal/oracle"
+	"github.com/sluice-rollouts/sluice/internal/evidence"
 	"github.com/sluice-rollouts/sluice/internal/lenient"
 )
 
@@ -45,8 +46,18 @@ func TestDeliberateBugsAreCaught(t *testing.T) {
 			}
 		})},
 		"takes a terminated run for a pass":     {oracle.Gates, misledRuns(func(r *model.Run) { r.Terminated = r.Terminated && !r.Phase.Completed() })},
-		"promotes on no background measurement": {oracle.Gates, misledRuns(func(r *model.Run) { r.Measured = true })},
-		"writes status with no precondition":    {oracle.Verbs, func(l *loop.Loop) { l.Writer = overwriter{l.Writer, l.Live} }},
+		"promotes on no background measurement": {oracle.Gates, misledRuns(func(r *model.Run) { r.Standing = evidence.Standing{} })},
+		"lets a query read back to before the canary": {oracle.Gates, altered(func(_ *model.Snapshot, p *model.Plan) {
+			for i, action := range p.Actions {
+				if start, ok := action.(model.StartRun); ok && !start.Exposure.Background {
+					start.Exposure = evidence.Exposure{}
+					p.Actions[i] = start
+				}
+			}
+		})},
+		"takes a pass from a break in traffic":     {oracle.Gates, forgetful(`"interrupted":true`, `"interrupted":false`)},
+		"counts a break in traffic toward a pause": {oracle.Gates, forgetful(`"parked":true`, `"parked":false`)},
+		"writes status with no precondition":       {oracle.Verbs, func(l *loop.Loop) { l.Writer = overwriter{l.Writer, l.Live} }},
 		"never empties an old revision": {oracle.Convergence, altered(func(s *model.Snapshot, p *model.Plan) {
 			p.Actions = slices.DeleteFunc(p.Actions, func(action model.Action) bool {
 				set, ok := action.(model.SetRevision)
@@ -116,6 +127,15 @@ func misled(falsify func(*model.Snapshot)) func(*loop.Loop) {
 			return next(&copied, now)
 		}
 	}
+}
+
+// forgetful changes what the planner finds in its checkpoint.
+func forgetful(stored, found string) func(*loop.Loop) {
+	return altered(func(_ *model.Snapshot, p *model.Plan) {
+		if c := p.Status.Condition(v1alpha1.ConditionCheckpoint); c != nil {
+			c.Message = strings.Replace(c.Message, stored, found, 1)
+		}
+	})
 }
 
 func misledRevisions(falsify func(*model.Revision)) func(*loop.Loop) {

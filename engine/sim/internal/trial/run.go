@@ -33,6 +33,7 @@ type Trial struct {
 	Oracle oracle.Oracle
 
 	verdicts []world.Verdict
+	window   world.Span
 	trace    *trace
 }
 
@@ -56,14 +57,15 @@ func Run(s *Scenario, opts Options) (t *Trial) {
 
 // Start creates a scenario's objects, and leaves its cues to the caller.
 func Start(s *Scenario, opts Options) *Trial {
-	t := &Trial{verdicts: s.Verdicts}
+	t := &Trial{verdicts: s.Verdicts, window: s.Window}
 	hooks := world.Hooks{
-		Judge:   t.judge,
-		Rewire:  opts.Rewire,
-		Changed: t.Oracle.Changed,
-		Planned: t.Oracle.Planned,
-		Passed:  t.Oracle.Passed,
-		Vetoed:  func(v guard.Veto) { t.Oracle.Fail(oracle.Veto, "%s", v) },
+		Judge:       t.judge,
+		RoutedSince: t.Oracle.RoutedSince,
+		Rewire:      opts.Rewire,
+		Changed:     t.Oracle.Changed,
+		Planned:     t.Oracle.Planned,
+		Passed:      t.Oracle.Passed,
+		Vetoed:      func(v guard.Veto) { t.Oracle.Fail(oracle.Veto, "%s", v) },
 	}
 	if opts.Trace {
 		t.trace = &trace{trial: t}
@@ -95,6 +97,7 @@ func (t *Trial) judge(run *v1alpha1.AnalysisRun) world.Verdict {
 	if verdict.Phase == v1alpha1.AnalysisPhaseSuccessful && run.Labels[v1alpha1.LabelRolloutType] == string(v1alpha1.RolloutTypeBackground) {
 		verdict.Phase = v1alpha1.AnalysisPhaseRunning
 	}
+	verdict.Window = t.window
 	return verdict
 }
 

@@ -22,7 +22,9 @@ type Scenario struct {
 	Autoscaling *world.Autoscaling `json:"autoscaling,omitempty"`
 	// Verdicts are how the AnalysisRuns go, in order. Any further ones pass.
 	Verdicts []world.Verdict `json:"verdicts,omitempty"`
-	Cues     []Cue           `json:"cues"`
+	// Window is how far back their queries read.
+	Window world.Span `json:"window,omitempty"`
+	Cues   []Cue      `json:"cues"`
 	// Promotes is how many pauses a person ends once faults have stopped.
 	Promotes int `json:"promotes,omitempty"`
 }

@@ -54,7 +54,8 @@ const (
 
 // What goes wrong.
 const (
-	// FailPods takes Count pods in the role Name out of service For a time.
+	// FailPods takes Count pods in the role Name out of service For a time. The
+	// role may also be "experiment".
 	FailPods Verb = "fail-pods"
 	// Quota allows only Count pods more than there are, For a time.
 	Quota Verb = "quota"
@@ -149,10 +150,14 @@ func (w *World) deny(a Act) {
 func (w *World) Denied(kind string) bool { return w.now < w.faults.deniedUntil[kind] }
 
 func (w *World) inRole(role string) *ReplicaSet {
-	if role == "stable" {
+	switch sets := w.ExperimentSets(); {
+	case role == "stable":
 		return w.ReplicaSet(w.Rollout().Status.StableRS)
+	case role == "experiment" && len(sets) > 0:
+		return sets[len(sets)-1]
+	default:
+		return w.ReplicaSet(w.Rollout().Status.CurrentPodHash)
 	}
-	return w.ReplicaSet(w.Rollout().Status.CurrentPodHash)
 }
 
 func (w *World) failPods(a Act) {

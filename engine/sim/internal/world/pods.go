@@ -22,6 +22,8 @@ const (
 	Slow      = "-slow"
 	CrashLoop = "-crashloop"
 	Flapping  = "-flapping"
+	// Faulty pods are ready, and fail every request.
+	Faulty = "-faulty"
 )
 
 const (
@@ -43,6 +45,8 @@ type ReplicaSet struct {
 	// unreported counts the available pods that have failed since the last status.
 	unreported int32
 	syncing    bool
+	// readySince is when it last went from no ready pod to one.
+	readySince time.Duration
 }
 
 type pod struct {
@@ -108,6 +112,14 @@ func (rs *ReplicaSet) Unreported() int32 {
 
 // Works reports whether the revision exists, and its pods can become ready.
 func (rs *ReplicaSet) Works() bool { return rs != nil && !strings.HasSuffix(rs.Version, CrashLoop) }
+
+// Faulty reports whether the revision exists, and fails its requests.
+func (rs *ReplicaSet) Faulty() bool { return rs != nil && strings.HasSuffix(rs.Version, Faulty) }
+
+// ReadySince returns since when the revision has had a ready pod, if it has one.
+func (rs *ReplicaSet) ReadySince() (time.Duration, bool) {
+	return rs.readySince, slices.ContainsFunc(rs.pods, func(p *pod) bool { return p.ready })
+}
 
 // availableAt goes by the pod's condition, whose time is in whole seconds.
 func (rs *ReplicaSet) availableAt(p *pod) time.Duration {
@@ -239,6 +251,9 @@ func (rs *ReplicaSet) start(p *pod, delay time.Duration) {
 		return
 	}
 	p.next = w.After(delay, func() {
+		if _, serves := rs.ReadySince(); !serves {
+			rs.readySince = w.now
+		}
 		p.ready, p.readyAt, p.object = true, w.now, nil
 		rs.enqueue()
 		if at := rs.availableAt(p); at > w.now {

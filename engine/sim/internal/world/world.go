@@ -45,6 +45,9 @@ type Conditions struct {
 type Hooks struct {
 	// Judge decides how a new AnalysisRun goes. Without it, all pass at once.
 	Judge func(*v1alpha1.AnalysisRun) Verdict
+	// RoutedSince says since when proxies have sent requests to a revision, if
+	// they do: its testers' with preview, and otherwise its users'.
+	RoutedSince func(hash string, preview bool) (time.Duration, bool)
 	// Rewire may replace parts of each controller process before it starts.
 	Rewire func(*loop.Loop)
 
@@ -106,6 +109,7 @@ type World struct {
 	// sets are the revisions and the ReplicaSets of Experiments.
 	sets, revisions []*ReplicaSet
 	autoscaler      *autoscaler
+	measurers       []*measurer
 	// quota limits the number of pods, if it is not negative.
 	quota int32
 	// balancedAt is when every load balancer will have its latest weights.
