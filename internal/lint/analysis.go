@@ -20,6 +20,8 @@ type template struct {
 	// ifAlone is what another template of the same run would have to make good.
 	// A run that is built from the files settles that.
 	ifAlone field.ErrorList
+	// watched is whether it, or a template beside it, notices a canary with no traffic.
+	watched bool
 }
 
 // checkTemplate checks o once, whether it is met in its file or by reference.
@@ -37,8 +39,11 @@ func (l *linter) checkTemplate(o *manifest.Object) *template {
 
 	s.refuse(invalid)
 	s.checkMetrics(t.spec.Metrics)
+	t.watched = noticesSilence(t.spec.Metrics, t.spec.DryRun)
 	for i, ref := range t.spec.Templates {
-		s.lookUp(specPath.Child("templates").Index(i), ref)
+		if included := s.lookUp(specPath.Child("templates").Index(i), ref); included != nil && included.watched {
+			t.watched = true
+		}
 	}
 	return t
 }
@@ -50,6 +55,9 @@ func (l *linter) warnOfLoneTemplates(objects []*manifest.Object) {
 			for _, err := range t.ifAlone {
 				l.about(o).say(Warning, err.Field, err.ErrorBody()+"; as it is, it works only in a gate with another template that has what it lacks")
 			}
+			if !t.watched && !t.faulty {
+				l.about(o).warnOfSilence(t.spec.Metrics)
+			}
 		}
 	}
 }
@@ -59,6 +67,9 @@ func (l *linter) checkRun(o *manifest.Object) {
 	run := decode[v1alpha1.AnalysisRun](s)
 	s.refuse(runspec.ValidateRun(&run.Spec))
 	s.checkMetrics(run.Spec.Metrics)
+	if len(s.unread) == 0 && !noticesSilence(run.Spec.Metrics, run.Spec.DryRun) {
+		s.warnOfSilence(run.Spec.Metrics)
+	}
 }
 
 func (l *linter) checkExperiment(o *manifest.Object) {

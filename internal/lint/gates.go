@@ -132,8 +132,9 @@ func (s *subject) merge(path *field.Path, build builder) (spec v1alpha1.Analysis
 		s.errorf(path, "%v", err)
 	} else if conclusive {
 		s.refuse(invalid)
+		watched := noticesSilence(spec.Metrics, spec.DryRun)
 		for _, t := range used {
-			t.ifAlone = nil
+			t.ifAlone, t.watched = nil, t.watched || watched
 		}
 	}
 	return spec, err == nil && conclusive && len(invalid) == 0
