@@ -63,7 +63,11 @@ func TestCloudWatch(t *testing.T) {
 		"a series that stays short":  {pages: []cbor.Map{page("PartialData", 0.1, 0.2, 0.3)}, want: outcome{phase: errored, message: "not complete: PartialData"}},
 		"an error on an early page":  {pages: []cbor.Map{page("InternalError"), page("Complete", 0.1, 0.2, 0.3)}, want: outcome{phase: errored, message: "InternalError"}},
 		"no points":                  {pages: []cbor.Map{page("Complete")}, condition: "all(result[0].Values, # < 1)", want: outcome{phase: errored, message: "no data for the query `p99 = "}},
-		"too many pages":             {pages: endless, want: outcome{phase: errored, message: "more than 10 pages"}},
+		"too many pages":             {pages: endless, want: outcome{phase: inconclusive, message: "more than 10 pages"}},
+		"too many metrics": {
+			pages: []cbor.Map{{"Messages": cbor.List{cbor.Map{"Code": cbor.String("MaxMetricsExceeded")}}}},
+			want:  outcome{phase: inconclusive, message: "MaxMetricsExceeded"},
+		},
 		"a refusal": {
 			pages: []cbor.Map{{"__type": cbor.String("com.amazonaws.cloudwatch#AccessDenied"), "message": cbor.String("Denied for " + sessionToken)}},
 			want:  outcome{phase: errored, message: "Denied for *****"},

@@ -77,12 +77,13 @@ func TestEachSeriesOfACloudWatchQueryIsJudged(t *testing.T) {
 		index  int
 		want   outcome
 	}{
-		"a search":               {cbor.List{series("s", "a", 0), series("s", "b", 9)}, 0, outcome{phase: inconclusive, message: "for s b"}},
-		"a search after a query": {cbor.List{series("q", "", 9), series("s", "a", 0), series("s", "b", 9)}, 1, outcome{phase: inconclusive, message: "for s b"}},
-		"separate queries":       {cbor.List{series("q", "", 0), series("r", "", 9)}, 0, outcome{phase: successful}},
-		"a pod that has gone":    {cbor.List{series("s", "a", 0), series("s", "gone")}, 0, outcome{phase: successful}},
-		"an empty first series":  {cbor.List{series("s", "gone"), series("s", "b", 9)}, 0, outcome{phase: inconclusive, message: "for s b"}},
-		"an empty query":         {cbor.List{series("q", ""), series("r", "", 0)}, 0, outcome{phase: errored, message: "no data"}},
+		"a search":                        {cbor.List{series("s", "a", 0), series("s", "b", 9)}, 0, outcome{phase: inconclusive, message: "for s b"}},
+		"a search after a query":          {cbor.List{series("q", "", 9), series("s", "a", 0), series("s", "b", 9)}, 1, outcome{phase: inconclusive, message: "for s b"}},
+		"separate queries":                {cbor.List{series("q", "", 0), series("r", "", 9)}, 0, outcome{phase: successful}},
+		"a pod that has gone":             {cbor.List{series("s", "a", 0), series("s", "gone")}, 0, outcome{phase: successful}},
+		"an empty first series":           {cbor.List{series("s", "gone"), series("s", "b", 9)}, 0, outcome{phase: inconclusive, message: "for s b"}},
+		"an empty query that is not read": {cbor.List{series("q", "", 0), series("r", "")}, 0, outcome{phase: successful}},
+		"an empty query":                  {cbor.List{series("q", ""), series("r", "", 0)}, 0, outcome{phase: errored, message: "no data"}},
 	}
 	for name, tt := range tests {
 		t.Run(name, func(t *testing.T) {

@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"net/http"
 	"slices"
 	"strings"
@@ -23,6 +22,7 @@ import (
 	"github.com/sluice-rollouts/sluice/analysis/internal/subject"
 	"github.com/sluice-rollouts/sluice/api/v1alpha1"
 	"github.com/sluice-rollouts/sluice/internal/awshttp"
+	"github.com/sluice-rollouts/sluice/internal/condition"
 	"github.com/sluice-rollouts/sluice/internal/verdict"
 )
 
@@ -64,19 +64,17 @@ func (p *Provider) Measure(ctx context.Context, req analysis.Request) (analysis.
 		return egress.Oversized(reading, err)
 	}
 	read(all, &reading)
+	reading.NoData = lacksData(all, req.Metric)
 	reading.Lookback = window(input, interval+overreach(all, start), subject.Hashes(req))
 	reading.Doubt = subject.Stale(req, reading.Lookback, dataEnd(input, all))
 	return reading, nil
 }
 
-// read sets the result. It is "no data" if a query has no points. A SEARCH also
-// lists pods that went away days ago, so some of its series may have none.
 func read(all []types.MetricDataResult, reading *analysis.Reading) {
 	result, values := make([]any, len(all)), make([][]float64, len(all))
-	hasPoints := map[string]bool{}
 	for i, series := range all {
 		id, label := aws.ToString(series.Id), aws.ToString(series.Label)
-		values[i], hasPoints[id] = series.Values, hasPoints[id] || len(series.Values) > 0
+		values[i] = series.Values
 		result[i] = map[string]any{
 			"Id": id, "Label": label, "StatusCode": string(series.StatusCode), "Values": series.Values, "Timestamps": series.Timestamps,
 		}
@@ -85,7 +83,26 @@ func read(all []types.MetricDataResult, reading *analysis.Reading) {
 		})
 	}
 	reading.Result, reading.Value = result, fmt.Sprint(values)
-	reading.NoData = len(all) == 0 || slices.Contains(slices.Collect(maps.Values(hasPoints)), false)
+}
+
+// lacksData reports whether a query that the conditions read has no points. One
+// that only feeds an expression may have none, as a count of errors does. So may
+// some series of a SEARCH, which lists pods that went away days ago.
+func lacksData(all []types.MetricDataResult, metric v1alpha1.Metric) bool {
+	hasPoints := map[string]bool{}
+	for _, series := range all {
+		id := aws.ToString(series.Id)
+		hasPoints[id] = hasPoints[id] || len(series.Values) > 0
+	}
+	success, failure := condition.UseOf(metric.SuccessCondition), condition.UseOf(metric.FailureCondition)
+	indexes := slices.Concat(success.Indexes, failure.Indexes)
+	for i, series := range all {
+		isRead := success.Whole || failure.Whole || len(indexes) == 0 || slices.Contains(indexes, i) || slices.Contains(indexes, i-len(all))
+		if isRead && !hasPoints[aws.ToString(series.Id)] {
+			return true
+		}
+	}
+	return len(all) == 0
 }
 
 func (p *Provider) client(ctx context.Context, secrets analysis.Secrets) (*cloudwatch.Client, error) {
@@ -113,20 +130,20 @@ func fetch(ctx context.Context, client *cloudwatch.Client, input *cloudwatch.Get
 	pages := cloudwatch.NewGetMetricDataPaginator(client, input)
 	for n := 0; pages.HasMorePages(); n++ {
 		if n == maxPages {
-			return nil, fmt.Errorf("the reply has more than %d pages; use a longer period or a shorter interval", maxPages)
+			return nil, fmt.Errorf("%w: it has more than %d pages; use a longer period or a shorter interval", egress.ErrTooLarge, maxPages)
 		}
 		page, err := pages.NextPage(ctx)
 		if err != nil {
 			return nil, fmt.Errorf("querying CloudWatch: %w", awsconfig.MarkThrottled(egress.Explain(ctx, err)))
 		}
 		if len(page.Messages) > 0 {
-			return nil, fmt.Errorf("CloudWatch cut its reply short:%s", notes(page.Messages))
+			return nil, incomplete("CloudWatch cut its reply short:", page.Messages)
 		}
 		all = join(all, page.MetricDataResults)
 	}
 	for _, series := range all {
 		if series.StatusCode != types.StatusCodeComplete && series.StatusCode != "" {
-			return nil, fmt.Errorf("the result of query %s is not complete: %s%s", aws.ToString(series.Id), series.StatusCode, notes(series.Messages))
+			return nil, incomplete(fmt.Sprintf("the result of query %s is not complete: %s", aws.ToString(series.Id), series.StatusCode), series.Messages)
 		}
 	}
 	return all, nil
@@ -156,12 +173,19 @@ func join(earlier, page []types.MetricDataResult) []types.MetricDataResult {
 	return earlier
 }
 
-func notes(messages []types.MessageData) string {
-	var text strings.Builder
+// incomplete returns the error for a reply that is cut short. Codes such as
+// MaxMetricsExceeded mean that the fleet is too large for the query.
+func incomplete(what string, messages []types.MessageData) error {
+	var notes strings.Builder
+	tooLarge := false
 	for _, m := range messages {
-		fmt.Fprintf(&text, " (%s: %s)", aws.ToString(m.Code), aws.ToString(m.Value))
+		fmt.Fprintf(&notes, " (%s: %s)", aws.ToString(m.Code), aws.ToString(m.Value))
+		tooLarge = tooLarge || strings.HasPrefix(aws.ToString(m.Code), "Max")
 	}
-	return text.String()
+	if tooLarge {
+		return fmt.Errorf("%w: %s%s", egress.ErrTooLarge, what, &notes)
+	}
+	return errors.New(what + notes.String())
 }
 
 func queries(spec *v1alpha1.CloudWatchMetric) []types.MetricDataQuery {
