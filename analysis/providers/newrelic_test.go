@@ -183,3 +183,17 @@ func TestNewRelicTellsZeroFromSilence(t *testing.T) {
 		})
 	}
 }
+
+func TestABareCountOfErrorsWithACountOfRequests(t *testing.T) {
+	t.Parallel()
+	for requests, want := range map[string]outcome{"900": {phase: successful}, "0": {phase: inconclusive, message: `"requests"`}} {
+		profile := nerdGraph(t, func(w http.ResponseWriter, r *http.Request) {
+			if strings.Contains(r.FormValue("nrql"), "error IS true") {
+				rows(`[{"count":0}]`)(w, r)
+			} else {
+				rows(`[{"count":`+requests+`}]`)(w, r)
+			}
+		})
+		want.check(t, execute(t, template(t, documented(t, "newrelic-errors"), "hash", "abc"), profile))
+	}
+}

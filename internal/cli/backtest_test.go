@@ -145,6 +145,7 @@ func testBacktestOutcomes(t *testing.T, w pastWeek) {
 		"NaN":                {queryGate("vector(0)/0", `failureCondition: "result[0] > 1"`), "", backtest.Tally{backtest.NoData: 7}},
 		"NaN, if lenient":    {queryGate("vector(0)/0", `failureCondition: "result[0] > 1"`), "--lenient-verdicts", backtest.Tally{backtest.Passed: 7}},
 		"between conditions": {queryGate("1", `successCondition: "result > 1", failureCondition: "result < 1"`), "", backtest.Tally{backtest.Inconclusive: 7}},
+		"one series of two":  {queryGate(`label_replace(vector(0), "pod", "a", "", "") or label_replace(vector(9), "pod", "b", "", "")`, `successCondition: "result[0] < 1"`), "", backtest.Tally{backtest.Inconclusive: 7}},
 		"a wrong type":       {queryGate("vector(1)", `successCondition: "result > 0"`), "", backtest.Tally{backtest.Errored: 7}},
 	}
 	for name, tt := range tests {
