@@ -28,7 +28,7 @@ func sidecars(start time.Time) http.HandlerFunc {
 		w.Header().Set("Content-Type", "text/plain; version=0.0.4")
 		for name, s := range services {
 			total := s.perSecond * time.Since(start).Seconds()
-			labels := fmt.Sprintf(`reporter="source",destination_service_name=%q,destination_service_namespace="shop"`, name)
+			labels := fmt.Sprintf(`reporter="source",destination_service="%s.shop.svc.cluster.local",destination_service_name=%[1]q`, name)
 			fmt.Fprintf(w, "istio_requests_total{%s,response_code=\"200\"} %f\n", labels, total*(1-s.errors))
 			fmt.Fprintf(w, "istio_requests_total{%s,response_code=\"503\"} %f\n", labels, total*s.errors)
 			fmt.Fprintf(w, "istio_request_duration_milliseconds_bucket{%s,le=\"100\"} %f\n", labels, total*(1-s.slow))

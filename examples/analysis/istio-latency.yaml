@@ -27,15 +27,22 @@ spec:
     provider:
       prometheus:
         address: "{{args.prometheus}}"
+        # A waypoint's reports are taken if it has enough, and otherwise the callers'.
         query: |
-          histogram_quantile(0.99, sum by (le) (rate(istio_request_duration_milliseconds_bucket{
-            reporter="source",
-            destination_service_name="{{args.service}}",
-            destination_service_namespace="{{args.namespace}}"
-          }[{{args.window}}])))
-          and
-          sum(increase(istio_request_duration_milliseconds_count{
-            reporter="source",
-            destination_service_name="{{args.service}}",
-            destination_service_namespace="{{args.namespace}}"
-          }[{{args.window}}])) >= {{args.min-requests}}
+          (
+            histogram_quantile(0.99, sum by (le) (rate(istio_request_duration_milliseconds_bucket{
+              reporter="waypoint", destination_service=~"{{args.service}}[.]{{args.namespace}}[.]svc[.].+"
+            }[{{args.window}}])))
+            and
+            sum(increase(istio_request_duration_milliseconds_count{
+              reporter="waypoint", destination_service=~"{{args.service}}[.]{{args.namespace}}[.]svc[.].+"
+            }[{{args.window}}])) >= {{args.min-requests}}
+          ) or (
+            histogram_quantile(0.99, sum by (le) (rate(istio_request_duration_milliseconds_bucket{
+              reporter="source", destination_service=~"{{args.service}}[.]{{args.namespace}}[.]svc[.].+"
+            }[{{args.window}}])))
+            and
+            sum(increase(istio_request_duration_milliseconds_count{
+              reporter="source", destination_service=~"{{args.service}}[.]{{args.namespace}}[.]svc[.].+"
+            }[{{args.window}}])) >= {{args.min-requests}}
+          )

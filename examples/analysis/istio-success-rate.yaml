@@ -27,20 +27,30 @@ spec:
     provider:
       prometheus:
         address: "{{args.prometheus}}"
-        # Only the caller's sidecar sees a request that never reached a pod. Code 0
-        # is a request that got no response, and gRPC reports its faults beside a 200.
+        # Only a waypoint or the caller's sidecar sees a request that never reached a
+        # pod. Both may report one request, so the waypoint is taken if it has enough.
+        # Code 0 is a request that got no response, and gRPC reports its faults beside a 200.
         query: |
           (
-            sum(increase(istio_requests_total{
-              reporter="source",
-              destination_service_name="{{args.service}}",
-              destination_service_namespace="{{args.namespace}}",
-              response_code!~"5..|0", grpc_response_status!~"2|4|12|13|14|15"
-            }[{{args.window}}])) or vector(0)
-          ) / (
-            sum(increase(istio_requests_total{
-              reporter="source",
-              destination_service_name="{{args.service}}",
-              destination_service_namespace="{{args.namespace}}"
-            }[{{args.window}}])) >= {{args.min-requests}}
+            (
+              sum(increase(istio_requests_total{
+                reporter="waypoint", destination_service=~"{{args.service}}[.]{{args.namespace}}[.]svc[.].+",
+                response_code!~"5..|0", grpc_response_status!~"2|4|12|13|14|15"
+              }[{{args.window}}])) or vector(0)
+            ) / (
+              sum(increase(istio_requests_total{
+                reporter="waypoint", destination_service=~"{{args.service}}[.]{{args.namespace}}[.]svc[.].+"
+              }[{{args.window}}])) >= {{args.min-requests}}
+            )
+          ) or (
+            (
+              sum(increase(istio_requests_total{
+                reporter="source", destination_service=~"{{args.service}}[.]{{args.namespace}}[.]svc[.].+",
+                response_code!~"5..|0", grpc_response_status!~"2|4|12|13|14|15"
+              }[{{args.window}}])) or vector(0)
+            ) / (
+              sum(increase(istio_requests_total{
+                reporter="source", destination_service=~"{{args.service}}[.]{{args.namespace}}[.]svc[.].+"
+              }[{{args.window}}])) >= {{args.min-requests}}
+            )
           )

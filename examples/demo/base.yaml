@@ -63,13 +63,11 @@ spec:
           query: |
             sum(rate(istio_requests_total{
               reporter="source",
-              destination_service_namespace="{{args.namespace}}",
-              destination_service_name="{{args.service}}",
-              response_code!~"5.."
+              destination_service=~"{{args.service}}[.]{{args.namespace}}[.]svc[.].+",
+              response_code!~"5..|0"
             }[6s]))
             /
             sum(rate(istio_requests_total{
               reporter="source",
-              destination_service_namespace="{{args.namespace}}",
-              destination_service_name="{{args.service}}"
+              destination_service=~"{{args.service}}[.]{{args.namespace}}[.]svc[.].+"
             }[6s]))

@@ -39,7 +39,8 @@ func newTelemetry() *telemetry {
 	return t
 }
 
-// labelsOf returns the labels of a request that reached no pod.
+// labelsOf returns the labels of a request that reached no pod. Older proxies
+// take the Service's namespace from the pod (istio/proxy, istio_stats.cc).
 func labelsOf(rollout feed.Key, b routes.Backend) prometheus.Labels {
 	return prometheus.Labels{
 		"reporter":                       "source",
@@ -48,7 +49,7 @@ func labelsOf(rollout feed.Key, b routes.Backend) prometheus.Labels {
 		"source_workload_namespace":      rollout.Namespace,
 		"destination_service":            b.Service + "." + b.Namespace + ".svc.cluster.local",
 		"destination_service_name":       b.Service,
-		"destination_service_namespace":  b.Namespace,
+		"destination_service_namespace":  "unknown",
 		"destination_workload":           "unknown",
 		"destination_workload_namespace": "unknown",
 		"destination_canonical_revision": "latest",
@@ -65,6 +66,7 @@ func (t *telemetry) unreachable(rollout feed.Key, b routes.Backend) {
 // served counts a request twice, as the proxies at both ends do.
 func (t *telemetry) served(rollout feed.Key, b routes.Backend, pod *corev1.Pod, r response) {
 	labels := labelsOf(rollout, b)
+	labels["destination_service_namespace"] = b.Namespace
 	labels["destination_workload"] = rollout.Name
 	labels["destination_workload_namespace"] = pod.Namespace
 	labels["destination_canonical_revision"] = cmp.Or(
