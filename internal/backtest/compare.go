@@ -16,6 +16,7 @@ import (
 	"github.com/sluice-rollouts/sluice/api/v1alpha1"
 	"github.com/sluice-rollouts/sluice/internal/comparespec"
 	"github.com/sluice-rollouts/sluice/internal/runspec"
+	"github.com/sluice-rollouts/sluice/internal/sequential"
 )
 
 // A compareTrack is the history of a sluice/compare metric. The gate's own
@@ -28,9 +29,18 @@ type compareTrack struct {
 	// histories holds the raw samples of each range vector that the gate asks for.
 	histories map[string]rawHistory
 
-	mu sync.Mutex
+	// live answers its other queries, on whether a metric or a label exists.
+	live source
+
+	mu      sync.Mutex
+	answers map[string]answer
 	// points holds the ratio that each run ended on.
 	points []point
+}
+
+type answer struct {
+	value model.Value
+	err   error
 }
 
 type rawHistory struct {
@@ -45,7 +55,7 @@ func newCompareTrack(metric runspec.Metric, namespace string) (*compareTrack, bo
 	}
 	spec, _ := comparespec.Parse(nil, settings, namespace) // They have been validated.
 	run := &v1alpha1.AnalysisRun{ObjectMeta: metav1.ObjectMeta{Namespace: namespace}}
-	return &compareTrack{metric: metric, spec: spec, run: run, histories: map[string]rawHistory{}}, spec.Prometheus != nil
+	return &compareTrack{metric: metric, spec: spec, run: run, histories: map[string]rawHistory{}, answers: map[string]answer{}}, spec.Prometheus != nil
 }
 
 func (t *compareTrack) longest() time.Duration { return t.metric.Rules.InitialDelay + t.spec.Longest() }
@@ -54,15 +64,19 @@ func (t *compareTrack) longest() time.Duration { return t.metric.Rules.InitialDe
 func (t *compareTrack) tick() time.Duration { return 0 }
 
 func (t *compareTrack) load(ctx context.Context, opts Options, progress func(float64)) error {
-	_, canary := t.spec.Canary.Part()
-	_, baseline := t.spec.Baseline.Part()
-	selectors := []string{canary, t.spec.Canary.Total, baseline, t.spec.Baseline.Total}
+	t.live = source{opts: opts, server: *t.spec.Prometheus}
+	if opts.Lenient {
+		t.run.Annotations = map[string]string{v1alpha1.AnnotationLenientVerdicts: "true"}
+	}
+	// The first run looks at what the baseline did before it.
+	start := opts.From.Add(-time.Duration(sequential.HistoryAges[0]) * t.spec.Window)
+	selectors := compare.Fetched(t.spec)
 	for i, selector := range selectors {
 		from := source{opts: opts, server: *t.spec.Prometheus, progress: func(done float64) {
 			progress((float64(i) + done) / float64(len(selectors)))
 		}}
 		query, width := t.spec.RangeVector(selector)
-		h, err := from.raw(ctx, query, opts.From, opts.To)
+		h, err := from.raw(ctx, query, start, opts.To)
 		if err != nil {
 			return err
 		}
@@ -72,16 +86,23 @@ func (t *compareTrack) load(ctx context.Context, opts Options, progress func(flo
 }
 
 // Query implements compare.Prometheus.
-func (t *compareTrack) Query(_ context.Context, spec *v1alpha1.PrometheusMetric, span promv1.Range, _ analysis.Secrets) (model.Value, promv1.Warnings, error) {
-	h, ok := t.histories[spec.Query]
-	if !ok {
-		return nil, nil, fmt.Errorf("the history of %s was not fetched", spec.Query)
+func (t *compareTrack) Query(ctx context.Context, spec *v1alpha1.PrometheusMetric, span promv1.Range, _ analysis.Secrets) (model.Value, promv1.Warnings, error) {
+	if h, ok := t.histories[spec.Query]; ok {
+		return h.between(span.End.Add(-h.width), span.End), nil, nil
 	}
-	return h.between(span.End.Add(-h.width), span.End), nil, nil
+	// Names are spelt the same in every run, so they are asked about once.
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	a, asked := t.answers[spec.Query]
+	if !asked {
+		a.value, a.err = t.live.ask(ctx, spec.Query, promv1.Range{End: t.live.opts.To})
+		t.answers[spec.Query] = a
+	}
+	return a.value, nil, a.err
 }
 
 func (t *compareTrack) measure(ctx context.Context, now time.Time, result *v1alpha1.MetricResult) measurement {
-	reading, err := compare.New(t, nil).Measure(ctx, analysis.Request{Run: t.run, Metric: t.metric.Spec, Result: *result, Now: now})
+	reading, err := compare.Replay(t).Measure(ctx, analysis.Request{Run: t.run, Metric: t.metric.Spec, Result: *result, Now: now})
 	m := measurement{
 		Measurement: v1alpha1.Measurement{Phase: reading.Phase, Message: reading.Message, Metadata: reading.State},
 		noData:      reading.NoData,

@@ -20,6 +20,9 @@ import (
 // Name is the gate's key under provider.plugin.
 const Name = "sluice/compare"
 
+// MaxFloor is the highest rate that may count as good enough.
+const MaxFloor = 0.5
+
 const (
 	defaultWindow  = time.Minute
 	defaultLag     = time.Minute
@@ -41,7 +44,11 @@ type Spec struct {
 	NewRelic   *v1alpha1.NewRelicMetric
 
 	Canary, Baseline Queries
-	Test             sequential.Test
+	// EitherReporter means that the queries select the reports of Istio's
+	// waypoints and of callers, which may be of the same requests.
+	EitherReporter bool
+
+	Test sequential.Test
 
 	// Warmup, Window and Lag are whole seconds, as the times in a status are.
 	Warmup, Window, Lag time.Duration
@@ -73,6 +80,8 @@ type settings struct {
 	Tolerate scalar `json:"tolerate"`
 	Reject   scalar `json:"reject"`
 	Floor    scalar `json:"floor"`
+
+	UsualRate scalar `json:"usualRate"`
 
 	Warmup   scalar `json:"warmup"`
 	Window   scalar `json:"window"`
@@ -116,6 +125,7 @@ func Parse(path *field.Path, raw json.RawMessage, namespace string) (Spec, field
 	spec.Prometheus, spec.NewRelic = p.source(s)
 	if s.Istio != nil {
 		spec.Canary, spec.Baseline = p.istio(s, namespace)
+		spec.EitherReporter = s.Istio.Reporter == ""
 	} else {
 		p.queries(s)
 	}
@@ -150,7 +160,9 @@ func (p *parser) test(s settings) sequential.Test {
 	t := sequential.Test{
 		Tolerate: p.number("tolerate", s.Tolerate, sequential.Default.Tolerate, 1, maxRatio),
 		Reject:   p.number("reject", s.Reject, sequential.Default.Reject, 1, maxRatio),
-		Floor:    p.number("floor", s.Floor, sequential.Default.Floor, 0, 0.5),
+		Floor:    p.number("floor", s.Floor, sequential.Default.Floor, 0, MaxFloor),
+
+		UsualRate: p.number("usualRate", s.UsualRate, 0, 0, 1),
 	}
 	if t.Reject <= t.Tolerate && !pending(s.Tolerate+s.Reject) {
 		p.refuse(field.Invalid(p.path.Child("reject"), t.Reject, fmt.Sprintf("must be greater than tolerate (%g)", t.Tolerate)))
@@ -195,10 +207,16 @@ func (p *parser) duration(name string, text scalar, fallback, least time.Duratio
 	return d
 }
 
+// Uses reports whether m is measured by the gate.
+func Uses(m v1alpha1.Metric) bool {
+	_, ok := m.Provider.Plugin[Name]
+	return ok
+}
+
 // CheckMetric refuses the fields of m, which is at path, that would have no
 // effect because m uses the gate.
 func CheckMetric(path *field.Path, m v1alpha1.Metric) (invalid field.ErrorList) {
-	if _, ok := m.Provider.Plugin[Name]; !ok {
+	if !Uses(m) {
 		return nil
 	}
 	const ownVerdict = "reaches its own verdict; tune its tolerate, reject and floor"

@@ -29,12 +29,12 @@ func parse(t *testing.T, text string) (Spec, field.ErrorList) {
 
 func TestThePresetNeedsOnlyTwoServices(t *testing.T) {
 	queries := func(service string) Queries {
-		labels := `istio_requests_total{reporter="source",destination_service_namespace="shop",destination_service_name="` + service + `"`
+		labels := `istio_requests_total{reporter=~"waypoint|source",destination_service=~"` + service + `\\.shop\\.svc\\..+"`
 		return Queries{Good: labels + `,response_code!~"5..|0",grpc_response_status!~"2|4|12|13|14|15"}`, Total: labels + "}"}
 	}
 	want := Spec{
 		Prometheus: &v1alpha1.PrometheusMetric{},
-		Canary:     queries("c"), Baseline: queries("s"),
+		Canary:     queries("c"), Baseline: queries("s"), EitherReporter: true,
 		Test:   sequential.Test{Tolerate: 1.25, Reject: 2, Floor: 0.001},
 		Warmup: time.Minute, Window: time.Minute, Lag: time.Minute, Windows: 60,
 	}
@@ -46,8 +46,8 @@ func TestThePresetNeedsOnlyTwoServices(t *testing.T) {
 
 func TestThePresetQuotesNames(t *testing.T) {
 	got, _ := parse(t, `istio: {canaryService: 'c"} or x{a="', stableService: s, namespace: ns, reporter: destination, slowerThan: 2.5s}`)
-	want := `istio_request_duration_milliseconds_bucket{reporter="destination",destination_service_namespace="ns",` +
-		`destination_service_name="c\"} or x{a=\"",le=~"2500([.]0)?"}`
+	want := `istio_request_duration_milliseconds_bucket{reporter="destination",` +
+		`destination_service=~"c\"\\} or x\\{a=\"\\.ns\\.svc\\..+",le=~"2500([.]0)?"}`
 	if got.Canary.Good != want {
 		t.Errorf("canary.good = %s\nwant %s", got.Canary.Good, want)
 	}
@@ -83,6 +83,12 @@ func TestParse(t *testing.T) {
 		"bad and good":                   {baseline + "canary: {bad: x, good: g, total: t}", "gate.canary.good: Forbidden"},
 		"good is everything":             {baseline + "canary: {good: t, total: t}", "gate.canary.good: Invalid"},
 		"one hash for both, at rest":     {baseline + "canary: {bad: x, total: stable_requests}", ""},
+		"a waypoint":                     {"istio: {canaryService: c, stableService: s, reporter: waypoint}", ""},
+		"an unknown reporter":            {"istio: {canaryService: c, stableService: s, reporter: both}", "gate.istio.reporter: Unsupported"},
+		"a usual rate in percent":        {preset + "usualRate: 3", "gate.usualRate: Invalid"},
+		"a broken pattern":               {baseline + `canary: {bad: 'x{a=~"("}', total: t}`, "gate.canary.bad: Invalid"},
+		"a matcher with no quotes":       {baseline + `canary: {bad: 'x{code=500}', total: t}`, "gate.canary.bad: Invalid"},
+		"a comment":                      {baseline + `canary: {bad: 'x # errors', total: t}`, "gate.canary.bad: Invalid"},
 		"a sum of counters":              {baseline + "canary: {bad: sum(x), total: t}", "gate.canary.bad: Invalid"},
 		"a difference of counters":       {baseline + `canary: {bad: 'x{a="b"} - z{a="b"}', total: t}`, "gate.canary.bad: Invalid"},
 		"NRQL with its own times":        {"newRelic: {}\n" + baseline + "canary: {bad: SELECT count(*) FROM T since 1 hour ago, total: t}", "gate.canary.bad: Invalid"},
@@ -94,5 +100,19 @@ func TestParse(t *testing.T) {
 				t.Errorf("errors = %v, want %q", invalid, tt.want)
 			}
 		})
+	}
+}
+
+func TestASelectorIsWrittenAsItsServerTakesIt(t *testing.T) {
+	for query, want := range map[string]string{
+		`x{a!~'5..'}`:                 `{__name__="x",a!~"5..",pod="p"}`,
+		`{"x.y", "service.name"="s"}`: `{__name__="x.y","service.name"="s",pod="p"}`,
+		`x{service.name="s"}`:         `{__name__="x",service.name="s",pod="p"}`,
+		`x{a="1" or b="2"}`:           `{__name__="x",a="1",pod="p" or __name__="x",b="2",pod="p"}`,
+	} {
+		selector, err := ParseSelector(query)
+		if got := selector.With(`pod="p"`); got != want || err != nil {
+			t.Errorf("%s gives %s, %v; want %s", query, got, err, want)
+		}
 	}
 }

@@ -3,6 +3,7 @@ package runspec
 import (
 	"errors"
 	"fmt"
+	"math"
 	"regexp"
 	"strconv"
 	"strings"
@@ -177,6 +178,9 @@ func (c *checker) rules(path *field.Path, m v1alpha1.Metric, finite bool) verdic
 		c.limits(path, r, m.Interval != "", finite)
 	}
 	switch {
+	case comparespec.Uses(m):
+		// The gate says when it has ended. In background it passes many times first.
+		r.Count = math.MaxInt32
 	case r.Count == 0 && m.Interval == "":
 		r.Count = 1
 	case r.Count == 0:

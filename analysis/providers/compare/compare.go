@@ -8,10 +8,8 @@ package compare
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	promv1 "github.com/prometheus/client_golang/api/prometheus/v1"
@@ -24,8 +22,8 @@ import (
 	"github.com/sluice-rollouts/sluice/internal/sequential"
 )
 
-// stateKey holds the state in a measurement's metadata.
-const stateKey = "compareState"
+// lateRetry is how soon a window whose samples are late is read again, at most.
+const lateRetry = 15 * time.Second
 
 // Prometheus runs PromQL queries, as the prometheus provider does.
 type Prometheus interface {
@@ -41,6 +39,8 @@ type NewRelic interface {
 type Provider struct {
 	prometheus Prometheus
 	newRelic   NewRelic
+	// replay means that all samples have long since arrived.
+	replay bool
 }
 
 // New returns a Provider that takes its counts from the given sources.
@@ -48,13 +48,8 @@ func New(prometheus Prometheus, newRelic NewRelic) *Provider {
 	return &Provider{prometheus: prometheus, newRelic: newRelic}
 }
 
-// state is what one measurement hands to the next.
-type state struct {
-	// Cursor is where the next window starts.
-	Cursor  time.Time       `json:"cursor"`
-	Windows int             `json:"windows"`
-	Sums    sequential.Sums `json:"sums"`
-}
+// Replay returns a Provider for the past, which never waits for late samples.
+func Replay(past Prometheus) *Provider { return &Provider{prometheus: past, replay: true} }
 
 // Measure adds the next window to the test, once its data is due. A gate that
 // has fallen behind is due again at once, so it catches up and skips nothing.
@@ -68,62 +63,95 @@ func (p *Provider) Measure(ctx context.Context, req analysis.Request) (analysis.
 	if spec.Canary.Total == spec.Baseline.Total {
 		return analysis.Reading{}, errors.New("baseline.total is the same as canary.total, so the canary would be compared with itself")
 	}
+	if spec.Test.Lenient = req.Run.Annotations[v1alpha1.AnnotationLenientVerdicts] == "true"; spec.Test.Lenient {
+		req.Subject = analysis.Subject{}
+	}
 	st, err := restore(req, spec)
 	if err != nil {
 		return analysis.Reading{}, err
 	}
-	if req.Now.Before(st.due(spec)) {
-		return st.attach(waiting(spec, st), spec)
-	}
+	st.follow(req.Subject, spec)
 
-	next := span{from: st.Cursor, to: st.Cursor.Add(spec.Window)}
-	window, err := p.read(ctx, spec, next, req.Secrets)
-	if err != nil {
-		// The cursor stays, so the retry reads the same window.
-		reading, _ := st.attach(analysis.Reading{}, spec)
-		return reading, err
+	g := gate{spec: spec, subject: req.Subject, now: req.Now, source: counters{p.prometheus, spec, req.Secrets}, replay: p.replay}
+	if spec.NewRelic != nil {
+		g.source = events{p.newRelic, spec, req.Secrets}
 	}
-	st = state{Cursor: next.to, Windows: st.Windows + 1, Sums: spec.Test.Add(st.Sums, window.Window)}
-	return st.attach(report(spec, st, window), spec)
+	reading, err := g.advance(ctx, &st)
+	if err == nil {
+		return st.attach(reading, spec)
+	}
+	// These queries have worked, and no window is lost by waiting, so a source
+	// that restarts need not abort the release within a minute.
+	_, down := errors.AsType[unanswered](err)
+	if down && !throttled(err) && st.Windows > 0 && req.Metric.ConsecutiveErrorLimit == nil && !spec.Test.Lenient {
+		err = &analysis.Throttled{Cause: fmt.Errorf("it has stopped answering: %w", err)}
+	}
+	reading, _ = st.attach(analysis.Reading{}, spec)
+	return reading, err
 }
 
-// restore returns the newest state in the metric's measurements, or the first.
-func restore(req analysis.Request, spec comparespec.Spec) (state, error) {
-	for _, m := range slices.Backward(req.Result.Measurements) {
-		text, ok := m.Metadata[stateKey]
-		if !ok {
-			continue
+// A gate is what one measurement works with.
+type gate struct {
+	spec    comparespec.Spec
+	subject analysis.Subject
+	now     time.Time
+	source  source
+	replay  bool
+}
+
+// advance takes the next window into st. With an error the cursor stays, so the
+// retry reads the same window.
+func (g gate) advance(ctx context.Context, st *state) (analysis.Reading, error) {
+	if due := st.due(g.spec); g.now.Before(due) {
+		return st.wait(due, waiting(g.spec, st), st.Outdated), nil
+	}
+	after := *st
+	if st.History != nil {
+		past, err := st.History.complete(ctx, g.source, g.spec)
+		if err != nil {
+			st.History = &past
+			return analysis.Reading{}, err
 		}
-		var st state
-		if err := json.Unmarshal([]byte(text), &st); err != nil {
-			return st, fmt.Errorf("the last measurement's metadata.%s is damaged; retry the analysis: %w", stateKey, err)
-		}
-		return st, nil
+		after.History, after.Sums = nil, sequential.Start(past.Counts)
 	}
-	// Rounded up, since nothing from before the run may count.
-	return state{Cursor: req.Now.Add(spec.Warmup + time.Second - 1).Truncate(time.Second).UTC()}, nil
-}
-
-// due returns when all of the next window should have been ingested.
-func (st state) due(spec comparespec.Spec) time.Time {
-	return st.Cursor.Add(spec.Window + spec.Lag)
-}
-
-// attach adds st and the gate's queries to reading.
-func (st state) attach(reading analysis.Reading, spec comparespec.Spec) (analysis.Reading, error) {
-	text, err := json.Marshal(st)
+	s, fresh := st.next(g.spec)
+	w, err := read(ctx, g.source, g.spec, s)
+	if throttled(err) {
+		*st = after // After any other error, the source may have been down for the history too.
+	}
 	if err != nil {
-		return analysis.Reading{}, fmt.Errorf("storing the sums: %w", err)
+		return analysis.Reading{}, err
 	}
-	reading.State = map[string]string{stateKey: string(text)}
-	reading.Query = analysis.Query{
-		Key:  "ResolvedCompareQueries",
-		Text: describe("canary", spec.Canary) + "\n" + describe("baseline", spec.Baseline),
+	*st = after
+
+	late := false
+	if !g.replay && !g.spec.Test.Lenient {
+		if late, err = g.source.late(ctx, w, g.now); err != nil {
+			return analysis.Reading{}, err
+		}
 	}
-	return reading, nil
+	if late {
+		message := fmt.Sprintf("waiting for late samples of the window that ended at %s; if this is usual, raise lag", s.to.Format(time.RFC3339))
+		return st.wait(g.now.Add(min(g.spec.Window, lateRetry)), message, true), nil
+	}
+	if err := w.check(g.spec); err != nil {
+		return analysis.Reading{}, err
+	}
+
+	test := after.add(g.spec, w, fresh)
+	reading, err := g.judge(ctx, &after, test, w)
+	if err == nil {
+		*st = after
+	}
+	return reading, err
 }
 
-func describe(side string, q comparespec.Queries) string {
-	name, part := q.Part()
-	return fmt.Sprintf("%s.%s: %s\n%s.total: %s", side, name, part, side, q.Total)
+// wait returns the measurement that stands in until a window can be read. To
+// withdraw a pass it has to finish, since the last finished one is what counts.
+func (st *state) wait(until time.Time, message string, withdraw bool) analysis.Reading {
+	reading := analysis.Reading{Phase: v1alpha1.AnalysisPhaseRunning, ResumeAt: until, Message: message}
+	if withdraw && st.Passing {
+		reading.Interim, st.Passing = true, false
+	}
+	return reading
 }

@@ -3,12 +3,13 @@ package compare
 import (
 	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
 	"testing"
 	"time"
+
+	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/sluice-rollouts/sluice/analysis"
 	"github.com/sluice-rollouts/sluice/api/v1alpha1"
@@ -17,9 +18,9 @@ import (
 
 var start = time.Date(2026, 3, 1, 12, 0, 0, 0, time.UTC)
 
-// events is a stand-in for New Relic. Its queries are names, and each has the
+// A fixed is a stand-in for New Relic. Its queries are names, and each has the
 // same count in every window.
-type events struct {
+type fixed struct {
 	counts map[string]any
 	// failAt is the number of the one query that fails.
 	failAt, asked int
@@ -27,67 +28,37 @@ type events struct {
 	spans []span
 }
 
-func (e *events) Query(_ context.Context, spec *v1alpha1.NewRelicMetric, _ analysis.Secrets) ([]map[string]any, error) {
-	if e.asked++; e.asked == e.failAt {
-		return nil, errors.New("rate limited")
-	}
+func (e *fixed) Query(_ context.Context, spec *v1alpha1.NewRelicMetric, _ analysis.Secrets) ([]map[string]any, error) {
 	var name string
 	var since, until int64
 	if _, err := fmt.Sscanf(spec.Query, "%s\nSINCE %d UNTIL %d", &name, &since, &until); err != nil {
 		return nil, err
 	}
-	if name == "baselineTotal" {
-		e.spans = append(e.spans, span{time.UnixMilli(since), time.UnixMilli(until)})
+	if since >= start.UnixMilli() { // The rest is the baseline's history.
+		if e.asked++; e.asked == e.failAt {
+			return nil, errors.New("no answer")
+		}
+		if name == "baselineTotal" {
+			e.spans = append(e.spans, span{from: time.UnixMilli(since), to: time.UnixMilli(until)})
+		}
 	}
 	return []map[string]any{{"count": e.counts[name]}}, nil
 }
 
-func counts(canaryBad, canaryTotal, baselineBad, baselineTotal float64) *events {
-	return &events{counts: map[string]any{
+func counts(canaryBad, canaryTotal, baselineBad, baselineTotal float64) *fixed {
+	return &fixed{counts: map[string]any{
 		"canaryBad": canaryBad, "canaryTotal": canaryTotal, "baselineBad": baselineBad, "baselineTotal": baselineTotal,
 	}}
 }
 
-// A gate is a metric in progress. Like a controller that restarts after every
-// measurement and retains one, it keeps nothing but the last metadata.
-type gate struct {
-	source *events
-	req    analysis.Request
-}
-
-func newGate(source *events) *gate {
-	settings := json.RawMessage(`{"newRelic": {}, "warmup": "2m", "lag": "30s", "deadline": "15m",
-		"canary": {"bad": "canaryBad", "total": "canaryTotal"}, "baseline": {"bad": "baselineBad", "total": "baselineTotal"}}`)
-	metric := v1alpha1.Metric{Provider: v1alpha1.MetricProvider{Plugin: map[string]json.RawMessage{comparespec.Name: settings}}}
-	return &gate{source, analysis.Request{Run: &v1alpha1.AnalysisRun{}, Metric: metric, Now: start}}
-}
-
-func (g *gate) measure(t *testing.T) (analysis.Reading, error) {
-	reading, err := New(nil, g.source).Measure(t.Context(), g.req)
-	g.req.Result.Measurements = []v1alpha1.Measurement{{Metadata: reading.State}}
-	if reading.ResumeAt.After(g.req.Now) {
-		g.req.Now = reading.ResumeAt
-	}
-	return reading, err
-}
-
-func (g *gate) finish(t *testing.T) (final analysis.Reading, failures int) {
-	t.Helper()
-	for range 100 {
-		reading, err := g.measure(t)
-		if err != nil {
-			failures++
-		} else if reading.Final {
-			return reading, failures
-		}
-	}
-	t.Fatal("the gate reached no end")
-	return final, failures
+func newGate(source NewRelic) *run {
+	return newRun(New(nil, source), start, `{newRelic: {}, warmup: 2m, lag: 30s, deadline: 15m,
+		canary: {bad: canaryBad, total: canaryTotal}, baseline: {bad: baselineBad, total: baselineTotal}}`)
 }
 
 func TestVerdicts(t *testing.T) {
 	tests := map[string]struct {
-		source  *events
+		source  *fixed
 		phase   v1alpha1.AnalysisPhase
 		message string
 	}{
@@ -98,15 +69,12 @@ func TestVerdicts(t *testing.T) {
 		"little traffic":   {counts(1, 100, 9, 900), v1alpha1.AnalysisPhaseInconclusive, "more canary requests"},
 		"no canary":        {counts(0, 0, 90, 9000), v1alpha1.AnalysisPhaseInconclusive, "the canary has had no requests"},
 		"no baseline":      {counts(10, 1000, 0, 0), v1alpha1.AnalysisPhaseInconclusive, "the baseline has had no requests"},
-		"only nulls":       {&events{}, v1alpha1.AnalysisPhaseInconclusive, "no data"},
+		"only nulls":       {&fixed{}, v1alpha1.AnalysisPhaseInconclusive, "no data"},
 		"both sides dead":  {counts(1000, 1000, 9000, 9000), v1alpha1.AnalysisPhaseInconclusive, "check the queries"},
 	}
 	for name, tt := range tests {
 		t.Run(name, func(t *testing.T) {
-			got, _ := newGate(tt.source).finish(t)
-			if got.Phase != tt.phase || !strings.Contains(got.Message, tt.message) {
-				t.Errorf("%s: %s\nwant %s: …%s…", got.Phase, got.Message, tt.phase, tt.message)
-			}
+			expect(t, newGate(tt.source).finish(t), tt.phase, tt.message)
 		})
 	}
 }
@@ -121,7 +89,7 @@ func TestWindowsTileTimeThroughErrorsAndDowntime(t *testing.T) {
 		t.Fatalf("first resumes at %s (error %v) after %d queries; want %s, and none", first.ResumeAt, err, source.asked, want)
 	}
 	g.req.Now = start.Add(8 * time.Minute)
-	final, failures := g.finish(t)
+	final := g.finish(t)
 
 	from := start.Add(2 * time.Minute)
 	for i, s := range source.spans {
@@ -137,8 +105,8 @@ func TestWindowsTileTimeThroughErrorsAndDowntime(t *testing.T) {
 			t.Errorf("metadata.%s = %q, want %q", key, got, want)
 		}
 	}
-	if failures != 1 {
-		t.Errorf("%d measurements were errors, want 1", failures)
+	if len(g.errors) != 1 {
+		t.Errorf("errors = %v, want one", g.errors)
 	}
 }
 
@@ -154,7 +122,7 @@ func TestTheCanaryIsNotComparedWithItself(t *testing.T) {
 func TestWhatIsNotACountIsAnError(t *testing.T) {
 	for name, value := range map[string]any{"negative": -1.0, "huge": 1e300, "text": "7", "percentiles": map[string]any{"95": 1.0}} {
 		t.Run(name, func(t *testing.T) {
-			g := newGate(&events{counts: map[string]any{"baselineBad": value}})
+			g := newGate(&fixed{counts: map[string]any{"baselineBad": value}})
 			if _, err := g.measure(t); err != nil {
 				t.Fatal(err)
 			}
@@ -168,7 +136,7 @@ func TestWhatIsNotACountIsAnError(t *testing.T) {
 func TestAPartFarAboveItsTotalIsAnError(t *testing.T) {
 	tests := map[string]struct {
 		part   string
-		source *events
+		source *fixed
 		want   string
 	}{
 		"every bucket as good": {"good", counts(11000, 1000, 8910, 9000), "canary.good `canaryBad` counts 11000 requests, but canary.total `canaryTotal` only 1000"},
@@ -188,6 +156,67 @@ func TestAPartFarAboveItsTotalIsAnError(t *testing.T) {
 			}
 			if _, err := g.measure(t); (err == nil) != (tt.want == "") || err != nil && !strings.Contains(err.Error(), tt.want) {
 				t.Errorf("error = %v, want %q", err, tt.want)
+			}
+		})
+	}
+}
+
+func TestAGoodCountThatStaysALittleAboveItsTotalNeverPasses(t *testing.T) {
+	g := newGate(counts(1040, 1000, 8910, 9000))
+	plugin := g.req.Metric.Provider.Plugin
+	plugin[comparespec.Name] = bytes.ReplaceAll(plugin[comparespec.Name], []byte(`"bad"`), []byte(`"good"`))
+	expect(t, g.finish(t), inconclusive, "canary.good has counted 400 requests more than canary.total")
+}
+
+func TestAPassIsNotTakenFromWindowsThatAreLongPast(t *testing.T) {
+	source := newTraffic(func(at time.Time) rates {
+		if at.Before(start.Add(30 * time.Minute)) {
+			return healthy
+		}
+		return rates{500, 1000, 90, 9000}
+	})
+	g := newGate(source)
+	g.step(t)
+	g.req.Now = start.Add(time.Hour) // The controller was down.
+	expect(t, g.finish(t), failed, "grossly worse")
+}
+
+func TestASourceThatRefusesLosesNothing(t *testing.T) {
+	throttle := &analysis.Throttled{RetryAfter: 2 * time.Minute, Cause: errors.New("429")}
+	tests := map[string]struct {
+		refusal error
+		limit   *intstr.IntOrString
+		// from is the number of the first query of several that are refused.
+		from      int
+		throttled bool
+	}{
+		"throttled in the history":         {throttle, nil, 5, true},
+		"throttled in the first window":    {throttle, nil, 35, true},
+		"throttled later":                  {throttle, nil, 50, true},
+		"down later":                       {errors.New("connection refused"), nil, 50, true},
+		"down, with a limit of the user's": {errors.New("connection refused"), new(intstr.FromInt32(2)), 50, false},
+		"down from the start":              {errors.New("connection refused"), nil, 1, false},
+	}
+	undisturbed := newGate(newTraffic(steady(healthy))).finish(t)
+	for name, tt := range tests {
+		t.Run(name, func(t *testing.T) {
+			source, asked := newTraffic(steady(healthy)), 0
+			g := newGate(source)
+			source.refuse = func() error {
+				if asked++; asked >= tt.from && len(g.errors) < 3 {
+					return tt.refusal
+				}
+				return nil
+			}
+			g.req.Metric.ConsecutiveErrorLimit = tt.limit
+			final := g.finish(t)
+			if len(g.errors) != 3 || final.State[stateKey] != undisturbed.State[stateKey] {
+				t.Fatalf("errors %v, and the state\n%s\nwant three, and\n%s", g.errors, final.State[stateKey], undisturbed.State[stateKey])
+			}
+			for _, err := range g.errors {
+				if got, ok := errors.AsType[*analysis.Throttled](err); ok != tt.throttled || errors.Is(tt.refusal, throttle) && got != throttle {
+					t.Errorf("error %v is throttled as %+v", err, got)
+				}
 			}
 		})
 	}

@@ -12,52 +12,56 @@ import (
 	"github.com/sluice-rollouts/sluice/internal/sequential"
 )
 
-// waiting is the open measurement that stands in until a window is due.
-func waiting(spec comparespec.Spec, st state) analysis.Reading {
-	due := st.due(spec)
-	return analysis.Reading{
-		Phase:    v1alpha1.AnalysisPhaseRunning,
-		ResumeAt: due,
-		Message:  fmt.Sprintf("waiting for window %d of %d, which is due at %s", st.Windows+1, spec.Windows, due.Format(time.RFC3339)),
+// waiting says what the gate waits for until a window is due.
+func waiting(spec comparespec.Spec, st *state) string {
+	next := windowOf(spec, st.Windows+1)
+	if _, fresh := st.next(spec); fresh {
+		next = windowOf(spec, 1) + " at the canary's present weight"
 	}
+	return fmt.Sprintf("waiting for %s, which is due at %s", next, st.due(spec).Format(time.RFC3339))
+}
+
+// windowOf names window n. A run in background can outlast its deadline.
+func windowOf(spec comparespec.Spec, n int) string {
+	if n > spec.Windows {
+		return fmt.Sprintf("window %d", n)
+	}
+	return fmt.Sprintf("window %d of %d", n, spec.Windows)
 }
 
 // report is the measurement of last, the window that st has just taken in.
-func report(spec comparespec.Spec, st state, last window) analysis.Reading {
-	test, sums := spec.Test, st.Sums
-	estimate := test.Estimate(sums)
+func report(spec comparespec.Spec, st state, last window, f finding) analysis.Reading {
+	sums := st.Sums
+	estimate := spec.Test.Estimate(sums)
 	reading := analysis.Reading{
-		Phase: v1alpha1.AnalysisPhaseSuccessful,
-		Final: true,
+		Phase: f.phase,
+		Final: f.phase.Completed() && !st.Passing,
 		Value: fmt.Sprintf("canary %s, baseline %s, ratio %s (%s to %s)",
 			percent(sums.Canary.Rate()), percent(sums.Baseline.Rate()), ratio(estimate.Ratio), ratio(estimate.Low), ratio(estimate.High)),
 		Metadata: figures(spec, st, last, estimate),
+		NoData:   f.phase == v1alpha1.AnalysisPhaseInconclusive && sums.Compared() == 0 && sums.SetAside == 0,
 	}
-	verdict := test.Judge(sums)
-	var finding string
+	if !reading.Final {
+		reading.Interim, reading.ResumeAt = !st.Passing, st.due(spec)
+	}
+	reading.Message = fmt.Sprintf("%s: %s; %s%s", windowOf(spec, st.Windows), reading.Value, f.text, caveats(spec, sums, last))
+	return reading
+}
+
+// grounds puts a verdict of test into words.
+func grounds(spec comparespec.Spec, test sequential.Test, verdict sequential.Verdict, st *state, last window) string {
 	switch {
 	case verdict == sequential.NotWorse:
-		finding = fmt.Sprintf("the canary is less than %g times as bad as the baseline", test.Reject)
+		return fmt.Sprintf("the canary is less than %g times as bad as the baseline", test.Reject)
+	case verdict == sequential.UnderFloor && test.Floor > spec.Test.Floor:
+		return fmt.Sprintf("the canary is less than %g times as bad as the baseline's earlier %s", test.Reject, percent(st.Passed.Rate()))
 	case verdict == sequential.UnderFloor:
-		finding = fmt.Sprintf("the canary's rate is under the floor of %s", percent(test.Floor))
-	case verdict == sequential.Worse:
-		reading.Phase = v1alpha1.AnalysisPhaseFailed
-		finding = fmt.Sprintf("the canary is more than %g times as bad as the baseline", test.Tolerate)
+		return fmt.Sprintf("the canary's rate is under the floor of %s", percent(test.Floor))
 	case verdict == sequential.Outage:
-		reading.Phase = v1alpha1.AnalysisPhaseFailed
-		finding = fmt.Sprintf("the canary is grossly worse in %d windows running, lately at %s %s",
-			sums.Gross, percent(last.Canary.Rate()), against(sums, last))
-	case st.Windows >= spec.Windows:
-		reading.Phase = v1alpha1.AnalysisPhaseInconclusive
-		reading.NoData = sums.Compared() == 0 && sums.SetAside == 0
-		finding = "no verdict by the deadline; " + shortfall(spec, st)
-	default:
-		reading.Phase, reading.Final = v1alpha1.AnalysisPhaseRunning, false
-		reading.Interim, reading.ResumeAt = true, st.due(spec)
-		finding = "no verdict yet; " + shortfall(spec, st)
+		return fmt.Sprintf("the canary is grossly worse in %d windows running, lately at %s %s",
+			st.Sums.Gross, percent(last.Canary.Rate()), against(st.Sums, last))
 	}
-	reading.Message = fmt.Sprintf("window %d of %d: %s; %s%s", st.Windows, spec.Windows, reading.Value, finding, caveats(sums, last))
-	return reading
+	return fmt.Sprintf("the canary is more than %g times as bad as the baseline", test.Tolerate)
 }
 
 // against says what a gross window was held against.
@@ -91,11 +95,11 @@ func shortfall(spec comparespec.Spec, st state) string {
 	return "there are no bad requests to compare; set a floor"
 }
 
-func caveats(sums sequential.Sums, last window) (text string) {
+func caveats(spec comparespec.Spec, sums sequential.Sums, last window) (text string) {
 	if sums.SetAside > 0 {
 		text += fmt.Sprintf("; windows set aside as an outage of both sides: %d", sums.SetAside)
 	}
-	if last.unmatched && sums.Canary.Bad == 0 {
+	if last.canary.unmatched && spec.Canary.Bad != "" && sums.Canary.Bad == 0 {
 		text += "; canary.bad matches no series, which counts as no bad requests"
 	}
 	return text

@@ -22,69 +22,139 @@ const (
 	skewRequests = 10
 )
 
+// A source is where the counts come from.
+type source interface {
+	// count runs one side's queries. Its error begins with the query's field.
+	count(ctx context.Context, of side, s span) (tally, error)
+	// late reports whether data of w is known to be still on its way.
+	late(ctx context.Context, w window, now time.Time) (bool, error)
+	// misspelt says what the queries name that does not exist, if anything. With
+	// an error, the text means nothing.
+	misspelt(ctx context.Context, w window) (string, error)
+}
+
+// unanswered is the error of a query that the source did not answer.
+type unanswered struct{ error }
+
+func (u unanswered) Unwrap() error { return u.error }
+
+func throttled(err error) bool {
+	_, ok := errors.AsType[*analysis.Throttled](err)
+	return ok
+}
+
+// everTrue asks about the last hour, and then about the last week, which costs
+// more. A source that will not go back so far has not found anything.
+func everTrue(ask func(reach time.Duration) (bool, error)) (bool, error) {
+	if found, err := ask(time.Hour); found || err != nil {
+		return found, err
+	}
+	found, err := ask(7 * 24 * time.Hour)
+	if throttled(err) {
+		return false, err
+	}
+	return found, nil
+}
+
+// A side is the canary or the baseline.
+type side struct {
+	name string
+	comparespec.Queries
+	other comparespec.Queries
+}
+
+func sides(spec comparespec.Spec) [2]side {
+	return [2]side{{"canary", spec.Canary, spec.Baseline}, {"baseline", spec.Baseline, spec.Canary}}
+}
+
 // A span is the time of one window.
-type span struct{ from, to time.Time }
+type span struct {
+	from, to time.Time
+	// notBefore is how far back a step between two samples may reach.
+	notBefore time.Time
+}
 
 // A window is what both sides did in a span.
 type window struct {
+	span
 	sequential.Window
-	// unmatched is whether the canary had requests, but no series for its bad
-	// query. That is how a counter with no errors yet looks, and so does a typo.
-	unmatched bool
+	canary, baseline tally
+	// pods are the baseline's counts, pod by pod, if they are known.
+	pods []sequential.Counts
 }
+
+// A share is the count of a bad query or of a good one, and that of its total.
+type share struct{ part, total float64 }
 
 // A tally is what one side's two queries gave.
 type tally struct {
-	// part is the count of the bad query, or of the good one.
-	part, total float64
-	// unmatched is whether that query found no series, although total grew.
+	share
+	pods []share
+	// unmatched is whether the part found no series, although total grew. That is
+	// how a counter with no errors yet looks, and so does a typo.
 	unmatched bool
+	// flaw says why these counts could hide a regression.
+	flaw string
+
+	labels   labelsSeen
+	silences []silence
 }
 
-func (p *Provider) read(ctx context.Context, spec comparespec.Spec, s span, secrets analysis.Secrets) (window, error) {
-	canary, err := p.count(ctx, spec, "canary", spec.Canary, s, secrets)
-	if err != nil {
-		return window{}, err
+func read(ctx context.Context, from source, spec comparespec.Spec, s span) (w window, err error) {
+	both := sides(spec)
+	if w.canary, err = count(ctx, from, both[0], s); err != nil {
+		return w, err
 	}
-	baseline, err := p.count(ctx, spec, "baseline", spec.Baseline, s, secrets)
-	if err != nil {
-		return window{}, err
+	if w.baseline, err = count(ctx, from, both[1], s); err != nil {
+		return w, err
 	}
-	// A dead canary has no good series either, but a baseline has had time to make one.
-	if baseline.unmatched && spec.Baseline.Good != "" {
-		return window{}, fmt.Errorf("no data: baseline.good `%s` matches no series; check its labels, and that a latency is the edge of a bucket", spec.Baseline.Good)
+	w.span, w.Canary, w.Baseline = s, w.canary.counts(spec.Canary), w.baseline.counts(spec.Baseline)
+	for _, pod := range w.baseline.pods {
+		w.pods = append(w.pods, pod.counts(spec.Baseline))
 	}
-	return window{
-		Window:    sequential.Window{Canary: canary.counts(spec.Canary), Baseline: baseline.counts(spec.Baseline)},
-		unmatched: canary.unmatched && spec.Canary.Bad != "",
-	}, nil
+	return w, nil
 }
 
-// count runs one side's queries. It refuses a part that skew cannot explain:
-// cut down to its total, a good one would leave no bad requests.
-func (p *Provider) count(ctx context.Context, spec comparespec.Spec, side string, q comparespec.Queries, s span, secrets analysis.Secrets) (tally, error) {
-	count := p.countSeries
-	if spec.NewRelic != nil {
-		count = p.countEvents
-	}
-	t, err := count(ctx, spec, q, s, secrets)
+func count(ctx context.Context, from source, of side, s span) (tally, error) {
+	t, err := from.count(ctx, of, s)
 	if err != nil {
-		return tally{}, fmt.Errorf("%s.%w", side, err)
-	}
-	if t.part > t.total*(1+skewFraction)+skewRequests {
-		name, query := q.Part()
-		return tally{}, fmt.Errorf("%s.%s `%s` counts %.0f requests, but %s.total `%s` only %.0f; it must select a part of the total, and of a histogram one bucket",
-			side, name, query, t.part, side, q.Total, t.total)
+		return tally{}, fmt.Errorf("%s.%w", of.name, err)
 	}
 	return t, nil
 }
 
-func (t tally) counts(q comparespec.Queries) sequential.Counts {
-	part := min(t.part, t.total)
-	if q.Good != "" {
-		return sequential.Counts{Bad: t.total - part, Total: t.total}
+// check refuses counts that only a mistake in the queries explains.
+func (w window) check(spec comparespec.Spec) error {
+	both := sides(spec)
+	if err := w.canary.check(both[0]); err != nil {
+		return err
 	}
-	return sequential.Counts{Bad: part, Total: t.total}
+	// A dead canary has no good series either, but a baseline has had time to make one.
+	if w.baseline.unmatched && spec.Baseline.Good != "" {
+		return fmt.Errorf("no data: baseline.good `%s` matches no series; check its labels, and that a latency is the edge of a bucket", spec.Baseline.Good)
+	}
+	return w.baseline.check(both[1])
+}
+
+// check refuses a part that skew cannot explain: cut down to its total, a good
+// one would leave no bad requests.
+func (s share) check(of side) error {
+	if s.part <= s.total+s.skew() {
+		return nil
+	}
+	name, query := of.Part()
+	return fmt.Errorf("%s.%s `%s` counts %.0f requests, but %s.total `%s` only %.0f; it must select a part of the total, and of a histogram one bucket",
+		of.name, name, query, s.part, of.name, of.Total, s.total)
+}
+
+func (s share) skew() float64 { return s.total*skewFraction + skewRequests }
+
+func (s share) counts(q comparespec.Queries) sequential.Counts {
+	part := min(s.part, s.total)
+	if q.Good != "" {
+		return sequential.Counts{Bad: s.total - part, Total: s.total}
+	}
+	return sequential.Counts{Bad: part, Total: s.total}
 }
 
 func checkCount(n float64) error {
@@ -92,38 +162,4 @@ func checkCount(n float64) error {
 		return fmt.Errorf("%g is not a count of requests", n)
 	}
 	return nil
-}
-
-// countEvents asks New Relic, where SINCE includes its instant and UNTIL does not.
-func (p *Provider) countEvents(ctx context.Context, spec comparespec.Spec, q comparespec.Queries, s span, secrets analysis.Secrets) (t tally, err error) {
-	count := func(query string) (float64, error) {
-		metric := *spec.NewRelic
-		// On a line of its own, in case the query ends in a comment.
-		metric.Query = fmt.Sprintf("%s\nSINCE %d UNTIL %d", query, s.from.UnixMilli(), s.to.UnixMilli())
-		rows, err := p.newRelic.Query(ctx, &metric, secrets)
-		if err != nil {
-			return 0, err
-		}
-		return onlyCount(rows)
-	}
-	name, part := q.Part()
-	if t.part, err = count(part); err != nil {
-		return t, fmt.Errorf("%s: %w", name, err)
-	}
-	if t.total, err = count(q.Total); err != nil {
-		return t, fmt.Errorf("total: %w", err)
-	}
-	return t, nil
-}
-
-func onlyCount(rows []map[string]any) (float64, error) {
-	if len(rows) == 1 && len(rows[0]) == 1 {
-		for _, value := range rows[0] {
-			// The sum of no events is null.
-			if n, ok := value.(float64); ok || value == nil {
-				return n, checkCount(n)
-			}
-		}
-	}
-	return 0, errors.New("the query must give one number, as SELECT count(*) does")
 }
