@@ -1,47 +1,42 @@
 // Package condition compiles and evaluates the expr-lang expressions in a
 // metric: its success and failure conditions, and the bounds of a range query.
+//
+// expr has no limit on time, and its limit on memory comes too late for many of
+// its functions. So each expression is rewritten to pay a Budget as it goes.
 package condition
 
 import (
-	"errors"
 	"fmt"
 	"math"
 	"reflect"
 	"regexp"
-	"slices"
 	"sync"
 
 	"github.com/expr-lang/expr"
 	"github.com/expr-lang/expr/ast"
-	"github.com/expr-lang/expr/file"
-	"github.com/expr-lang/expr/vm"
 	"k8s.io/utils/lru"
 )
 
-const (
-	// MaxLength is the size in bytes of the longest expression.
-	MaxLength = 16 << 10
-
-	// maxSteps bounds the comparisons and loop iterations of one evaluation.
-	// expr limits memory but not time, and three nested loops over a thousand
-	// samples would hold a core for minutes.
-	maxSteps = 10_000_000
-
-	// probeName is the function that instrument inserts. No expression can
-	// call it, because it is not an identifier.
-	probeName = "sluice probe"
-)
+// eagerSteps is ample to find that data is missing, since little is left of a
+// result then.
+const eagerSteps = maxSteps / 100
 
 var (
-	cache      = lru.New(1024) // source → *Condition
+	cache      = lru.New(1024) // source → compiled
 	mentionNaN = regexp.MustCompile(`\b(is)?NaN\b`)
 )
+
+type compiled struct {
+	condition *Condition
+	err       error
+}
 
 // A Condition is a compiled boolean expression over the variable result.
 // It is safe for concurrent use.
 type Condition struct {
-	source         string
-	program, eager *vm.Program
+	source string
+	// eager is nil if the expression has no test for missing data.
+	program, eager *program
 	// typeErrors has the outcome of checkType for each type of result seen.
 	typeErrors sync.Map
 
@@ -63,49 +58,70 @@ type Outcome struct {
 // Compile returns the Condition for source, from a cache if it was seen lately.
 func Compile(source string) (*Condition, error) {
 	if cached, ok := cache.Get(source); ok {
-		return cached.(*Condition), nil
+		return cached.(compiled).condition, cached.(compiled).err
+	}
+	c, err := compile(source)
+	if len(source) <= MaxLength {
+		cache.Add(source, compiled{c, err})
+	}
+	return c, err
+}
+
+func compile(source string) (*Condition, error) {
+	env := []expr.Option{expr.Env(scope{})}
+	// A watched guard has no type, so mistakes around one show only without.
+	plain, err := check(source, env, comparisons{})
+	if err == nil {
+		err = plain.checkPatterns()
+	}
+	if err != nil {
+		return nil, err
+	}
+	guarded := false
+	watch := func(more ...ast.Visitor) (*program, error) {
+		found := searches{}
+		d, err := check(source, env, append([]ast.Visitor{found, guards{found, &guarded}, comparisons{}}, more...)...)
+		if err != nil {
+			return nil, err
+		}
+		return d.compile()
 	}
 	c := &Condition{source: source, HandlesNaN: mentionNaN.MatchString(source)}
-	// A watched guard has no type, so mistakes around one show only without.
-	if _, err := compile(source, expr.Env(scope{}), expr.Patch(instrument{})); err != nil {
+	if c.program, err = watch(); err == nil && guarded {
+		c.eager, err = watch(eager{})
+	}
+	if err != nil {
 		return nil, err
 	}
-	found := searches{}
-	watched := []expr.Option{expr.Env(scope{}), expr.Patch(found), expr.Patch(guards{found}), expr.Patch(instrument{})}
-	var err error
-	if c.program, err = compile(source, slices.Clip(watched)...); err != nil {
-		return nil, err
-	}
-	if c.eager, err = compile(source, append(watched, expr.Patch(eager{}))...); err != nil {
-		return nil, err
-	}
-	cache.Add(source, c)
 	return c, nil
 }
 
-// Eval evaluates the condition on result.
+// Eval evaluates the condition on result, at the expense of b.
 func (c *Condition) Eval(b *Budget, result any) (Outcome, error) {
 	if err := c.checkType(result); err != nil {
 		return Outcome{}, err
 	}
-	var p probe
-	value, err := expr.Run(c.program, scope{Result: result, Probe: p.see, Guard: p.guard})
+	value, seen, err := c.program.run(b, result)
 	if err != nil {
-		return Outcome{}, oneLine(err)
+		return Outcome{}, err
 	}
 	holds, ok := value.(bool)
 	if !ok {
 		return Outcome{}, fmt.Errorf("expected bool, but got %T", value)
 	}
-	return Outcome{Holds: holds, ComparedNaN: p.sawNaN, SawEmpty: p.sawEmpty || c.skippedGuardSawEmpty(result)}, nil
+	return Outcome{Holds: holds, ComparedNaN: seen.sawNaN, SawEmpty: seen.sawEmpty || c.skippedGuardSawEmpty(b, result)}, nil
 }
 
 // skippedGuardSawEmpty runs the guards that the other side of an operator has
 // made needless, as in all(result, # < 1) || len(result) == 0.
-func (c *Condition) skippedGuardSawEmpty(result any) bool {
-	var p probe
-	_, _ = expr.Run(c.eager, scope{Result: result, Probe: p.see, Guard: p.guard}) // What was skipped may well fail.
-	return p.sawEmpty
+func (c *Condition) skippedGuardSawEmpty(b *Budget, result any) (saw bool) {
+	if c.eager != nil {
+		b.atMost(eagerSteps, func() {
+			_, seen, _ := c.eager.run(b, result) // What was skipped may well fail.
+			saw = seen.sawEmpty
+		})
+	}
+	return saw
 }
 
 // checkType refuses a condition that does not suit the type of result. Left to
@@ -117,78 +133,55 @@ func (c *Condition) checkType(result any) error {
 	}
 	known, ok := c.typeErrors.Load(reflect.TypeOf(result))
 	if !ok {
-		_, known = compile(c.source, expr.Env(map[string]any{"result": result}))
+		_, known = check(c.source, []expr.Option{expr.Env(map[string]any{resultName: result})})
 		c.typeErrors.Store(reflect.TypeOf(result), known)
 	}
 	err, _ := known.(error)
 	return err
 }
 
-// scope holds the variables of an expression.
-type scope struct {
-	Result any                `expr:"result"`
-	Probe  func(any) any      `expr:"sluice probe"`
-	Guard  func(any, int) any `expr:"sluice guard"`
-}
-
-// A probe watches one evaluation.
-type probe struct {
-	steps            int
-	sawNaN, sawEmpty bool
-}
-
 func (p *probe) see(value any) any {
-	if p.steps++; p.steps > maxSteps {
-		// expr turns a panic into the evaluation's error.
-		panic(fmt.Sprintf("the expression takes more than %d steps", maxSteps))
-	}
 	if f, ok := value.(float64); ok && math.IsNaN(f) {
 		p.sawNaN = true
 	}
 	return value
 }
 
-// instrument passes the operands of comparisons and the bodies of loops
-// through the probe.
-type instrument struct{}
+// comparisons passes the operands of comparisons, and the values that loops
+// compute, through the probe.
+type comparisons struct{}
 
-func (instrument) Visit(node *ast.Node) {
+func (comparisons) Visit(node *ast.Node) {
 	switch n := (*node).(type) {
 	case *ast.PredicateNode:
-		n.Node = probed(n.Node)
+		if inner, ok := n.Node.(*ast.BinaryNode); !ok || !isComparison(inner.Operator) {
+			n.Node = probed(n.Node)
+		}
 	case *ast.BinaryNode:
-		switch n.Operator {
-		case "<", "<=", ">", ">=", "==", "!=":
+		if isComparison(n.Operator) {
 			n.Left, n.Right = probed(n.Left), probed(n.Right)
 		}
 	}
 }
 
-func probed(node ast.Node) ast.Node { return through(probeName, node) }
+func isComparison(operator string) bool {
+	switch operator {
+	case "<", "<=", ">", ">=", "==", "!=":
+		return true
+	}
+	return false
+}
+
+func probed(node ast.Node) ast.Node {
+	if isLiteral(node) {
+		return node
+	}
+	return through(probeName, node)
+}
 
 // through passes node to the scope's function of that name, which returns it.
 func through(name string, node ast.Node, more ...ast.Node) ast.Node {
 	call := &ast.CallNode{Callee: &ast.IdentifierNode{Value: name}, Arguments: append([]ast.Node{node}, more...)}
 	call.SetLocation(node.Location())
 	return call
-}
-
-func compile(source string, options ...expr.Option) (*vm.Program, error) {
-	if len(source) > MaxLength {
-		return nil, fmt.Errorf("the expression is too large: %d bytes, and the limit is %d", len(source), MaxLength)
-	}
-	program, err := expr.Compile(source, append(options, functions...)...)
-	if err != nil {
-		return nil, oneLine(err)
-	}
-	return program, nil
-}
-
-// oneLine drops the excerpt and caret that expr draws under its message.
-func oneLine(err error) error {
-	var located *file.Error
-	if errors.As(err, &located) {
-		return fmt.Errorf("%s (%d:%d)", located.Message, located.Line, located.Column+1)
-	}
-	return err
 }

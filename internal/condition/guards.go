@@ -7,9 +7,6 @@ import (
 	"github.com/expr-lang/expr/vm/runtime"
 )
 
-// guardName is the function that guards inserts.
-const guardName = "sluice guard"
-
 // A sign is the value by which a guard shows that data is missing.
 type sign int
 
@@ -37,13 +34,18 @@ func (s sign) shownBy(value any) bool {
 	}
 }
 
-func (p *probe) guard(value any, s int) any {
-	p.sawEmpty = p.sawEmpty || sign(s).shownBy(value)
-	return value
+// guard takes a value, and the sign to look for in it.
+func (p *probe) guard(args ...any) any {
+	p.sawEmpty = p.sawEmpty || sign(args[1].(int)).shownBy(args[0])
+	return args[0]
 }
 
 // guards shows the probe what each test for missing data finds.
-type guards struct{ searches searches }
+type guards struct {
+	searches searches
+	// found is set at the first such test.
+	found *bool
+}
 
 func (g guards) Visit(node *ast.Node) {
 	switch n := (*node).(type) {
@@ -85,6 +87,7 @@ func (g guards) visitOperator(node *ast.Node, n *ast.BinaryNode) {
 // watch looks for s in the value of node, which tells whether subject is missing.
 func (g guards) watch(node *ast.Node, subject ast.Node, s sign) {
 	if !g.searches.gave(subject) {
+		*g.found = true
 		*node = through(guardName, *node, &ast.IntegerNode{Value: int(s)})
 	}
 }

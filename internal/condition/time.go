@@ -12,13 +12,17 @@ import (
 // query can be replayed over history.
 func Time(source string, now time.Time) (time.Time, error) {
 	clock := expr.Function("now", func(...any) (any, error) { return now, nil }, new(func() time.Time))
-	program, err := compile(source, expr.Env(scope{}), expr.Patch(instrument{}), clock)
+	d, err := check(source, []expr.Option{expr.Env(scope{}), clock})
 	if err != nil {
 		return time.Time{}, err
 	}
-	value, err := expr.Run(program, scope{Probe: new(probe).see})
+	program, err := d.compile()
 	if err != nil {
-		return time.Time{}, oneLine(err)
+		return time.Time{}, err
+	}
+	value, _, err := program.run(smallBudget(), nil)
+	if err != nil {
+		return time.Time{}, err
 	}
 	t, ok := value.(time.Time)
 	if !ok {
