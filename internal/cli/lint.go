@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -34,7 +35,10 @@ references to objects that are not among the files, do not change it.`,
 			if !ok {
 				return fmt.Errorf("unknown output format %q; use json or yaml", output)
 			}
-			report := lint.Run(cmd.Context(), append(files, args...), cmd.InOrStdin())
+			report, err := lintUntilSignal(cmd.Context(), append(files, args...), cmd.InOrStdin())
+			if err != nil {
+				return err
+			}
 			if err := write(cmd.OutOrStdout(), report); err != nil {
 				return fmt.Errorf("writing the report: %w", err)
 			}
@@ -47,6 +51,19 @@ references to objects that are not among the files, do not change it.`,
 	cmd.Flags().StringArrayVarP(&files, "filename", "f", nil, "a file, a directory, or - for standard input; may be repeated")
 	cmd.Flags().StringVarP(&output, "output", "o", "", "output format: json or yaml")
 	return ignoringKubeFlags(cmd)
+}
+
+// lintUntilSignal returns as soon as ctx ends, though a read of standard input
+// cannot be interrupted. The checks hold nothing, so they can go with the process.
+func lintUntilSignal(ctx context.Context, paths []string, stdin io.Reader) (lint.Report, error) {
+	done := make(chan lint.Report, 1)
+	go func() { done <- lint.Run(ctx, paths, stdin) }()
+	select {
+	case report := <-done:
+		return report, context.Cause(ctx) // Checks that were cut short are no report.
+	case <-ctx.Done():
+		return lint.Report{}, context.Cause(ctx)
+	}
 }
 
 var lintWriters = map[string]func(io.Writer, lint.Report) error{

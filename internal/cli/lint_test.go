@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"context"
+	"errors"
 	"io"
 	"strings"
 	"testing"
@@ -46,5 +48,18 @@ spec:
 				t.Errorf("printed %q; want %q", &out, tt.wantOut)
 			}
 		})
+	}
+}
+
+func TestLintEndsOnASignal(t *testing.T) {
+	stdin, writer := io.Pipe()
+	defer func() { _ = writer.Close() }()
+	ctx, signal := context.WithCancel(t.Context())
+	go func() {
+		_, _ = io.WriteString(writer, "kind: ") // It returns once lint is reading.
+		signal()
+	}()
+	if _, err := lintUntilSignal(ctx, []string{"-"}, stdin); !errors.Is(err, context.Canceled) {
+		t.Errorf("got %v, want the signal", err)
 	}
 }

@@ -13,7 +13,7 @@ const (
 	maxSteps = 60_000_000
 
 	// maxTime holds on a slow or busy machine too, where steps take longer.
-	maxTime = 900 * time.Millisecond
+	maxTime = 800 * time.Millisecond
 	// fastestStep tells whether an operation has any hope of ending in time.
 	fastestStep = 5 * time.Nanosecond
 	// stepsPerCheck is how often the clock and the context are looked at. Most

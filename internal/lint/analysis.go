@@ -39,6 +39,7 @@ func (l *linter) checkTemplate(o *manifest.Object) *template {
 
 	s.refuse(invalid)
 	s.checkMetrics(t.spec.Metrics)
+	s.warnOfExposedSecrets(t.spec.Metrics, t.spec.Args)
 	t.watched = noticesSilence(t.spec.Metrics, t.spec.DryRun)
 	for i, ref := range t.spec.Templates {
 		if included := s.lookUp(specPath.Child("templates").Index(i), ref); included != nil && included.watched {
@@ -67,6 +68,7 @@ func (l *linter) checkRun(o *manifest.Object) {
 	run := decode[v1alpha1.AnalysisRun](s)
 	s.refuse(runspec.ValidateRun(&run.Spec))
 	s.checkMetrics(run.Spec.Metrics)
+	s.warnOfExposedSecrets(run.Spec.Metrics, run.Spec.Args)
 	if len(s.unread) == 0 && !noticesSilence(run.Spec.Metrics, run.Spec.DryRun) {
 		s.warnOfSilence(run.Spec.Metrics)
 	}
@@ -94,7 +96,9 @@ func (s *subject) checkMetrics(metrics []v1alpha1.Metric) {
 	}
 	for i, m := range metrics {
 		path := specPath.Child("metrics").Index(i)
-		if key, reason := neverFails(m); reason != "" {
+		if key := tooCostly(m); key != "" {
+			s.warnf(path.Child(key), "the metric %q would end in Error, since its condition is too costly even for one sample; simplify it", m.Name)
+		} else if key, reason := neverFails(m); reason != "" {
 			s.warnf(path.Child(key), "the metric %q cannot fail: %s", m.Name, reason)
 		} else if m.SuccessCondition != "" && passesOnNoData(m) {
 			s.warnf(path.Child("successCondition"), "the metric %q passes when its query finds no data, as it does for a canary that gets no traffic", m.Name)
