@@ -204,6 +204,10 @@ func (p *player) judge(run *v1alpha1.AnalysisRun) world.Verdict {
 	for i := range metrics {
 		first, last, endless := p.schedule(&metrics[i].Spec)
 		verdict.Measures, verdict.Takes = max(verdict.Measures, world.Span(first)), max(verdict.Takes, world.Span(last))
+		if window := windowOf(run, &metrics[i].Spec, p.world.Now()); !metrics[i].Rules.DryRun && window > first {
+			p.note("A pass of the metric %s counts only once the canary has served for its query's window, %s.", metrics[i].Spec.Name, window)
+			verdict.Window = max(verdict.Window, world.Span(window))
+		}
 		if endless {
 			verdict.Phase = v1alpha1.AnalysisPhaseRunning
 		}

@@ -67,6 +67,16 @@ func simulateJSON(t *testing.T, stdin, args string) (s simulation) {
 	return s
 }
 
+func TestSimulateWaitsForAQuerysWindow(t *testing.T) {
+	duration := func(query string) int64 {
+		return simulateJSON(t, simulatedCanary+strings.Replace(simulatedTemplate, "query: up", "query: '"+query+"'", 1), "-f -").DurationSeconds
+	}
+	// The canary has served for the 5m of its pause by then.
+	if longer := duration("rate(errors[8m])") - duration("rate(errors[5m])"); longer < 175 || longer > 185 {
+		t.Errorf("a window of 8m takes %d s longer than one of 5m, want about 180", longer)
+	}
+}
+
 func TestSimulateFigures(t *testing.T) {
 	dynamic := strings.Replace(simulatedCanary, "      steps:", "      dynamicStableScale: true\n      steps:", 1)
 	background := strings.Replace(simulatedCanary, "      steps:", "      analysis: {templates: [{templateName: watch}]}\n      steps:", 1)

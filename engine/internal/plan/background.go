@@ -63,7 +63,13 @@ func (st *state) informBackground() []model.Action {
 // The run need not finish, and may be endless, but each metric's latest
 // measurement has to be a pass, from the last step or later.
 func (st *state) backgroundSupports() bool {
-	if !st.backgroundDue() || st.passed(v1alpha1.RolloutTypeBackground) {
+	if !st.backgroundDue() {
+		return true
+	}
+	if st.expirePass(v1alpha1.RolloutTypeBackground) {
+		st.runBackground()
+	}
+	if st.passed(v1alpha1.RolloutTypeBackground) {
 		return true
 	}
 	ref := st.status.Canary.CurrentBackgroundAnalysisRunStatus

@@ -76,15 +76,19 @@ func (st *state) gateUnderWay() bool {
 	return false
 }
 
-// expirePass drops a pass that the update could not act on while it was recent,
-// as under spec.paused. That of a preview is acted on when its pause begins.
-func (st *state) expirePass(gate v1alpha1.RolloutType) {
+// expirePass drops a pass that is about to be acted on and is no longer recent,
+// as after spec.paused, and reports whether it did. That of a preview is acted
+// on when its pause begins.
+func (st *state) expirePass(gate v1alpha1.RolloutType) bool {
 	ref := runRef(&st.status, gate)
 	if !st.passed(gate) || st.lenient() || st.pause(v1alpha1.PauseReasonBlueGreenPause) != nil {
-		return
+		return false
 	}
-	if run, _ := st.Run((*ref).Name); !run.EndedAt.IsZero() && st.now.Sub(run.EndedAt) > verdictLife {
-		st.warn(wording.GateRepeated, fmt.Sprintf("AnalysisRun %s passed, and is run again: that was over %s ago", run.Name, verdictLife))
-		*ref = nil
+	run, _ := st.Run((*ref).Name)
+	if run.EndedAt.IsZero() || st.now.Sub(run.EndedAt) <= verdictLife {
+		return false
 	}
+	st.warn(wording.GateRepeated, fmt.Sprintf("AnalysisRun %s passed, and is run again: that was over %s ago", run.Name, verdictLife))
+	*ref = nil
+	return true
 }

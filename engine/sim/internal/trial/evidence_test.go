@@ -216,6 +216,15 @@ func TestAnOldPassIsNotActedOn(t *testing.T) {
 	s.expect("the gate ran again", len(s.Runs()) == 2)
 }
 
+func TestBackgroundAnalysisThatEndedLongAgoIsRepeated(t *testing.T) {
+	for pause, runs := range map[string]int{"1m": 1, "1h": 2} {
+		t.Run("after "+pause, func(t *testing.T) {
+			s := updated(t, "replicas: 2"+canary("analysis: "+gated+", steps: [{setWeight: 50}, {pause: {duration: "+pause+"}}]"), func(s *Scenario) { s.Finite = true })
+			s.expect("it is promoted after as many runs as it takes", s.isStable("v2") && len(s.Runs()) == runs)
+		})
+	}
+}
+
 func TestAnExperimentThatLostItsPodsIsRepeated(t *testing.T) {
 	s := deployed(t, "replicas: 2"+canary("steps: [{experiment: {duration: 60s, templates: [{name: a, specRef: canary}]}}]"))
 	s.release("v2")

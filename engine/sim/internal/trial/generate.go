@@ -76,7 +76,7 @@ func (g *generator) drawConditions() {
 	if g.routed != nil {
 		g.drawBalancer(c)
 	}
-	g.scenario.Window = pick(g, 0, 0, 2*second, 30*second)
+	g.scenario.Window, g.scenario.Finite = pick(g, 0, 0, 2*second, 30*second), g.oneIn(3)
 	for range g.IntN(4) {
 		takes := pick(g, 0, second, 5*second, 20*second, 900*second)
 		phase := pick(g, v1alpha1.AnalysisPhaseSuccessful, v1alpha1.AnalysisPhaseSuccessful, v1alpha1.AnalysisPhaseSuccessful,

@@ -34,6 +34,7 @@ type Trial struct {
 
 	verdicts []world.Verdict
 	window   world.Span
+	finite   bool
 	trace    *trace
 }
 
@@ -57,7 +58,7 @@ func Run(s *Scenario, opts Options) (t *Trial) {
 
 // Start creates a scenario's objects, and leaves its cues to the caller.
 func Start(s *Scenario, opts Options) *Trial {
-	t := &Trial{verdicts: s.Verdicts, window: s.Window}
+	t := &Trial{verdicts: s.Verdicts, window: s.Window, finite: s.Finite}
 	hooks := world.Hooks{
 		Judge:       t.judge,
 		RoutedSince: t.Oracle.RoutedSince,
@@ -94,7 +95,7 @@ func (t *Trial) judge(run *v1alpha1.AnalysisRun) world.Verdict {
 	if len(t.verdicts) > 0 {
 		verdict, t.verdicts = t.verdicts[0], t.verdicts[1:]
 	}
-	if verdict.Phase == v1alpha1.AnalysisPhaseSuccessful && run.Labels[v1alpha1.LabelRolloutType] == string(v1alpha1.RolloutTypeBackground) {
+	if verdict.Phase == v1alpha1.AnalysisPhaseSuccessful && run.Labels[v1alpha1.LabelRolloutType] == string(v1alpha1.RolloutTypeBackground) && !t.finite {
 		verdict.Phase = v1alpha1.AnalysisPhaseRunning
 	}
 	verdict.Window = t.window

@@ -24,7 +24,9 @@ type Scenario struct {
 	Verdicts []world.Verdict `json:"verdicts,omitempty"`
 	// Window is how far back their queries read.
 	Window world.Span `json:"window,omitempty"`
-	Cues   []Cue      `json:"cues"`
+	// Finite means that a background run ends once it has passed, as one with a count does.
+	Finite bool  `json:"finite,omitempty"`
+	Cues   []Cue `json:"cues"`
 	// Promotes is how many pauses a person ends once faults have stopped.
 	Promotes int `json:"promotes,omitempty"`
 }

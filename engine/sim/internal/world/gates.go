@@ -68,6 +68,8 @@ func (m *measurer) plan(run *lenient.AnalysisRun) {
 			return
 		}
 	}
+	// Measurements count from the end of the window, so the rest of them come later too.
+	start = slices.MaxFunc([]time.Time{start, e.CountsFrom(time.Duration(m.Window)).Add(-time.Duration(m.Measures))}, time.Time.Compare)
 	var last *v1alpha1.Measurement
 	if results := run.Status.MetricResults; len(results) > 0 {
 		last = evidence.Latest(&results[0])
@@ -77,11 +79,10 @@ func (m *measurer) plan(run *lenient.AnalysisRun) {
 	case last == nil && (!m.Phase.Completed() || m.Measures < m.Takes):
 		due = start.Add(time.Duration(m.Measures))
 	case last != nil && !e.MeasureAfter.IsZero() && !e.Recent(last):
-		due = e.MeasureAfter
+		due = slices.MaxFunc([]time.Time{e.MeasureAfter, e.CountsFrom(time.Duration(m.Window))}, time.Time.Compare)
 	case m.Phase != v1alpha1.AnalysisPhaseSuccessful:
 		return
 	}
-	due = slices.MaxFunc([]time.Time{due, e.CountsFrom(time.Duration(m.Window))}, time.Time.Compare)
 	m.next = m.world.After(due.Sub(m.world.Now()), func() { m.measure(start) })
 }
 
