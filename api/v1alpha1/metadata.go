@@ -89,6 +89,9 @@ const (
 	// AnnotationReplaces, on a ReplicaSet, lists the hashes of the revisions that
 	// were stable while it was being rolled out. The controller writes it.
 	AnnotationReplaces = "sluice/replaces"
+	// AnnotationOutcome, on a ReplicaSet, records as JSON how its last attempt
+	// ended, and which gates it skipped. The controller writes it.
+	AnnotationOutcome = "sluice/outcome"
 	// AnnotationRelabelling, on a ReplicaSet, holds the keys of role metadata
 	// that its pods may have yet to get or lose. The controller writes it.
 	AnnotationRelabelling = "sluice/relabelling"

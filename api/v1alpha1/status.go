@@ -131,6 +131,9 @@ const (
 	// ConditionScalingCheckpoint holds the controller's notes on an autoscaler.
 	// Its message is not meant for other programs.
 	ConditionScalingCheckpoint RolloutConditionType = "ScalingCheckpoint"
+	// ConditionOutcomeCheckpoint holds the outcome of a revision that has just been
+	// replaced, until its ReplicaSet does. Its message is not meant for other programs.
+	ConditionOutcomeCheckpoint RolloutConditionType = "OutcomeCheckpoint"
 )
 
 // The reasons of conditions shared with Argo Rollouts.

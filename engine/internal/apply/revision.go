@@ -95,6 +95,7 @@ func marked(annotations map[string]string, was, marks model.Marks) map[string]st
 	}
 	set(v1alpha1.AnnotationScaleDownDeadline, marks.Deadline.UTC().Format(time.RFC3339), !marks.Deadline.IsZero())
 	set(v1alpha1.AnnotationReplaces, strings.Join(marks.Replaces, ","), len(marks.Replaces) > 0)
+	set(v1alpha1.AnnotationOutcome, marks.Outcome, marks.Outcome != "")
 	set(v1alpha1.AnnotationRevision, strconv.FormatInt(marks.Number, 10), marks.Number > 0)
 	if was.Number > 0 && was.Number != marks.Number {
 		history := annotations[v1alpha1.AnnotationRevisionHistory] + "," + strconv.FormatInt(was.Number, 10)

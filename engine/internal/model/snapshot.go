@@ -83,14 +83,16 @@ type Marks struct {
 	Deadline time.Time
 	// Replaces lists the revisions that were stable while this one was current.
 	// It tells us which have been stable, at no cost in writes.
-	Replaces        []string
+	Replaces []string
+	// Outcome is the record of its last attempt, as it is stored.
+	Outcome         string
 	MinReadySeconds int32
 	Additions       Additions
 }
 
 // Equal reports whether writing other would change nothing.
 func (m Marks) Equal(other Marks) bool {
-	return m.Number == other.Number && m.SizedFor == other.SizedFor && m.Deadline.Equal(other.Deadline) &&
+	return m.Number == other.Number && m.SizedFor == other.SizedFor && m.Deadline.Equal(other.Deadline) && m.Outcome == other.Outcome &&
 		m.MinReadySeconds == other.MinReadySeconds && slices.Equal(m.Replaces, other.Replaces) && m.Additions.Equal(other.Additions)
 }
 

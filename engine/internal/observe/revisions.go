@@ -114,6 +114,7 @@ func marksOf(rs *appsv1.ReplicaSet) model.Marks {
 	marks := model.Marks{
 		Number:          number(rs.Annotations[v1alpha1.AnnotationRevision], 64),
 		SizedFor:        int32(number(rs.Annotations[v1alpha1.AnnotationDesiredReplicas], 32)),
+		Outcome:         rs.Annotations[v1alpha1.AnnotationOutcome],
 		MinReadySeconds: rs.Spec.MinReadySeconds,
 		Additions:       additionsOf(rs),
 	}

@@ -33,6 +33,7 @@ func Next(s *model.Snapshot, now time.Time) model.Plan {
 		st.abort(st.timeoutMessage())
 		actions = nil // They were for the update. The abort is planned once it is stored.
 	}
+	actions = st.recordOutcomes(actions)
 	st.report(len(actions) > 0 || st.outdated)
 
 	return model.Plan{
