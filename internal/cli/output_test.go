@@ -82,6 +82,7 @@ func TestMisuseFailsBeforeAnyRequest(t *testing.T) {
 		"retry shop":                  "experiment or rollout",
 		"get":                         "experiment or rollout",
 		"promote":                     "name of one Rollout",
+		"set image shop a=x a=y":      "both x and y",
 		"promote a b":                 "name of one Rollout",
 		"promote shop --full -a":      "none of the others",
 		"abort":                       "name of the Rollout",

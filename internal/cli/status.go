@@ -12,6 +12,7 @@ import (
 
 	"github.com/sluice-rollouts/sluice/api/v1alpha1"
 	"github.com/sluice-rollouts/sluice/internal/inspect"
+	"github.com/sluice-rollouts/sluice/internal/outcome"
 )
 
 // A statusWatch reports on one Rollout until its update has ended.
@@ -19,6 +20,7 @@ type statusWatch struct {
 	out     *printer
 	watch   bool
 	timeout time.Duration
+	awaited awaited
 
 	latest *inspect.Rollout
 	// phase and progress are the lines that describe latest.
@@ -32,13 +34,18 @@ func newStatusCommand() *cobra.Command {
 		Short: "Wait until a Rollout is Healthy or Degraded",
 		Long: `Wait until a Rollout is Healthy or Degraded, and print its progress. A pause is waited out.
 
-The exit code is 1 if it is Degraded, or if the time runs out.`,
+It follows one revision: the first that it sees, or the one that --if-hash names. The
+exit code is 1 if that is replaced, if the Rollout is Degraded, or if the time runs out.`,
 		Example: "  sluice status shop --timeout 10m",
 	}
 	w := &statusWatch{out: newPrinter(cmd)}
 	cmd.Flags().BoolVarP(&w.watch, "watch", "w", true, "wait; with --watch=false, print the status once")
 	cmd.Flags().DurationVarP(&w.timeout, "timeout", "t", 0, "give up after this long (default: never)")
-	return rolloutNoun.one(cmd, withKubeFlags(cmd), func(c *connection, name client.ObjectKey) error {
+	ifHash := withHashFlag(cmd)
+	return rolloutNoun.one(cmd, withKubeFlags(cmd), func(c *connection, name client.ObjectKey) (err error) {
+		if w.awaited.hash, err = ifHash(); err != nil {
+			return err
+		}
 		return w.run(cmd.Context(), c, name)
 	})
 }
@@ -74,6 +81,13 @@ func (w *statusWatch) run(ctx context.Context, c *connection, name client.Object
 // show prints the lines that are new, and reports whether the wait is over.
 func (w *statusWatch) show(r *inspect.Rollout) (done bool, err error) {
 	w.latest = r
+	if !w.watch && outcome.IsAborted(&r.Object.Status) && r.Object.Status.AbortedAt == nil {
+		// A watch would see this in a moment.
+		r.Phase, r.Message = v1alpha1.RolloutPhaseDegraded, v1alpha1.ReasonRolloutAborted+": waiting for the abort to be observed"
+	}
+	if err := w.awaited.follow(r, w.watch); err != nil {
+		return true, err
+	}
 	done = !w.watch || r.Phase == v1alpha1.RolloutPhaseHealthy || r.Phase == v1alpha1.RolloutPhaseDegraded
 	if w.out.format != "" {
 		return done, nil

@@ -42,18 +42,18 @@ func printing(cmd *cobra.Command, verb objectVerb) func(*connection, client.Obje
 
 // guarded is printing for a verb on a Rollout, with flags that say where the user saw it.
 func guarded(cmd *cobra.Command, verb rolloutVerb) func(*connection, client.ObjectKey) error {
-	const hashFlag, stepFlag = "if-hash", "if-step"
-	flags := cmd.Flags()
-	hash := flags.String(hashFlag, "", "fail unless status.currentPodHash is this")
+	const stepFlag = "if-step"
+	flags, ifHash := cmd.Flags(), withHashFlag(cmd)
 	var step int32
 	if cmd.Name() == "promote" {
 		flags.Int32Var(&step, stepFlag, 0, "fail unless status.currentStepIndex is this")
 	}
 	return printing(cmd, func(ctx context.Context, c client.Client, name client.ObjectKey) (operate.Result, error) {
-		if flags.Changed(hashFlag) && *hash == "" { // A script's variable may be unset.
-			return operate.Result{}, errors.New("--if-hash is empty; give a hash, or leave the flag out")
+		hash, err := ifHash()
+		if err != nil {
+			return operate.Result{}, err
 		}
-		seen := operate.Seen{Hash: *hash}
+		seen := operate.Seen{Hash: hash}
 		if flags.Changed(stepFlag) {
 			seen.Step = &step
 		}
@@ -61,27 +61,39 @@ func guarded(cmd *cobra.Command, verb rolloutVerb) func(*connection, client.Obje
 	})
 }
 
+// withHashFlag adds --if-hash, and returns a function that reads it.
+func withHashFlag(cmd *cobra.Command) func() (string, error) {
+	const name = "if-hash"
+	hash := cmd.Flags().String(name, "", "fail unless status.currentPodHash is this")
+	return func() (string, error) {
+		if cmd.Flags().Changed(name) && *hash == "" { // A script's variable may be unset.
+			return "", errors.New("--if-hash is empty; give a hash, or leave the flag out")
+		}
+		return *hash, nil
+	}
+}
+
 func newPromoteCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "promote NAME",
-		Short: "End a Rollout's pause, or skip its running step",
-		Long: `End a Rollout's pause, or skip its running step. A Rollout that was paused by hand
-is resumed, and its running step goes on.
+		Short: "End a Rollout's pause",
+		Long: `End a Rollout's pause. A Rollout that was paused by hand is resumed, and its running
+step goes on. With no pause, the running step is skipped unless it is an analysis or
+an experiment: those take -c, or --full.
 
 The command fails if the Rollout moves to another revision or step before the
 promotion is stored. For an approval that comes later, name what was approved
 with --if-hash and --if-step.`,
 		Example: `  sluice promote shop
+  sluice promote shop -c
   sluice promote shop --full
   sluice promote shop --if-hash 6f7c9d5b8 --if-step 1`,
 	}
 	flags := cmd.Flags()
 	full := flags.Bool("full", false, "skip all remaining steps, pauses and analysis")
-	skipStep := flags.BoolP("skip-current-step", "c", false, "skip the running step")
+	skipStep := flags.BoolP("skip-current-step", "c", false, "skip the running step, even an analysis or an experiment")
 	skipAll := flags.BoolP("skip-all-steps", "a", false, "skip all steps")
-	// Marking fails only for a flag that does not exist.
-	_ = flags.MarkDeprecated("skip-current-step", "promote does that with no flag")
-	_ = flags.MarkDeprecated("skip-all-steps", "use --full")
+	_ = flags.MarkDeprecated("skip-all-steps", "use --full") // It fails only for a flag that does not exist.
 	cmd.MarkFlagsMutuallyExclusive("full", "skip-current-step", "skip-all-steps")
 
 	return rolloutNoun.one(cmd, withKubeFlags(cmd), guarded(cmd, func(ctx context.Context, c client.Client, name client.ObjectKey, seen operate.Seen) (operate.Result, error) {
@@ -89,7 +101,11 @@ with --if-hash and --if-step.`,
 		case *full:
 			return operate.PromoteFull(ctx, c, name, seen)
 		case *skipStep:
-			return operate.SkipStep(ctx, c, name, seen)
+			result, err := operate.SkipStep(ctx, c, name, seen)
+			if result.Changed && !result.SkippedGate {
+				cmd.PrintErrln("That step was no gate. For such a step -c is deprecated: promote does it with no flag")
+			}
+			return result, err
 		case *skipAll:
 			return operate.SkipAllSteps(ctx, c, name, seen)
 		default:
@@ -132,13 +148,16 @@ func newRestartCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "restart NAME", Short: "Replace a Rollout's pods, with no new revision", Example: "  sluice restart shop --in 10m"}
 	in := cmd.Flags().DurationP("in", "i", 0, "begin after this long")
 	return rolloutNoun.one(cmd, withKubeFlags(cmd), guarded(cmd, func(ctx context.Context, c client.Client, name client.ObjectKey, seen operate.Seen) (operate.Result, error) {
+		if *in < 0 { // The pods that are younger would stay.
+			return operate.Result{}, fmt.Errorf("--in is %s; it must not be negative", *in)
+		}
 		return operate.Restart(ctx, c, name, seen, time.Now().Add(*in))
 	}))
 }
 
 func newUndoCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "undo NAME", Short: "Put back the pod template of an earlier revision", Example: "  sluice undo shop --to-revision 3"}
-	revision := cmd.Flags().Int64("to-revision", 0, "the revision's number (default: the one before the latest)")
+	revision := cmd.Flags().Int64("to-revision", 0, "the revision's number (default: the one before, passing over those that never became stable)")
 	return rolloutNoun.one(cmd, withKubeFlags(cmd), guarded(cmd, func(ctx context.Context, c client.Client, name client.ObjectKey, seen operate.Seen) (operate.Result, error) {
 		return operate.Undo(ctx, c, name, seen, *revision)
 	}))
@@ -180,6 +199,8 @@ func parseImages(args []string) (name string, images map[string]string, err erro
 			names = append(names, arg)
 		case container == "" || image == "" || strings.TrimSpace(image) != image:
 			return "", nil, fmt.Errorf("%q is not CONTAINER=IMAGE", arg)
+		case images[container] != "" && images[container] != image:
+			return "", nil, fmt.Errorf("container %q is given both %s and %s", container, images[container], image)
 		default:
 			images[container] = image
 		}

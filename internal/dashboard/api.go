@@ -56,7 +56,7 @@ func problemOf(err error) *problem {
 	switch {
 	case errors.As(err, &known):
 		return known
-	case errors.Is(err, operate.ErrMoved):
+	case errors.Is(err, operate.ErrMoved), errors.As(err, new(operate.Refusal)):
 		return refuse(http.StatusConflict, "%v", err)
 	case meta.IsNoMatchError(err):
 		return refuse(http.StatusNotImplemented, "this cluster has no Rollout CRD; sluice manifests prints the install")

@@ -91,6 +91,7 @@ func TestRequestsThatNeverReachTheCluster(t *testing.T) {
 		"a verb while read-only":    {request: promote, body: order, readOnly: true, want: 403, says: "--read-only"},
 		"a verb for no revision":    {request: promote, body: `{}`, want: 400, says: "needs hash"},
 		"a misspelt precondition":   {request: promote, body: `{"hash": "abc", "stpe": 1}`, want: 400, says: "stpe"},
+		"an override of no state":   {request: promote + "-full", body: `{"hash": "abc", "override": true}`, want: 400, says: "needs state"},
 		"a body that is too long":   {request: promote, body: strings.Repeat(" ", maxOrderBytes) + order, want: 400},
 		"an unknown verb":           {request: promote + "d", body: order, want: 404, says: "there is no verb"},
 		"a name with a slash":       {request: "GET /tools/ro/api/rollouts/store/a%2Fb", want: 400},

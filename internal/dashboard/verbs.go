@@ -14,11 +14,14 @@ import (
 
 const maxOrderBytes = 4 << 10
 
-// An order is what a visitor confirmed. Hash and Step are where the page showed
-// the Rollout then, so that a late click cannot land on a newer revision.
+// An order is what a visitor confirmed. Hash, Step and State are where the page
+// showed the Rollout then, so that a late click cannot land on anything else.
 type order struct {
-	Hash string `json:"hash"`
-	Step *int32 `json:"step"`
+	Hash  string `json:"hash"`
+	Step  *int32 `json:"step"`
+	State string `json:"state"`
+	// Override means that the visitor was asked about overriding a failed gate.
+	Override bool `json:"override"`
 	// Revision is the one to undo to.
 	Revision int64 `json:"revision"`
 }
@@ -47,7 +50,7 @@ func (s *Server) applyVerb(w http.ResponseWriter, r *http.Request, c client.With
 	if err != nil {
 		return err
 	}
-	writeJSON(w, http.StatusOK, outcome(result))
+	writeJSON(w, http.StatusOK, outcome{Changed: result.Changed, Message: result.Message})
 	return nil
 }
 
@@ -60,28 +63,36 @@ func readOrder(w http.ResponseWriter, r *http.Request) (order, error) {
 	decoder := json.NewDecoder(http.MaxBytesReader(w, r.Body, maxOrderBytes))
 	decoder.DisallowUnknownFields()
 	if err := decoder.Decode(&o); err != nil {
-		return order{}, refuse(http.StatusBadRequest, "the body must be an object with hash, step and revision: %v", err)
+		return order{}, refuse(http.StatusBadRequest, "the body must be an object with hash, step, state, override and revision: %v", err)
 	}
 	if o.Hash == "" {
 		return order{}, refuse(http.StatusBadRequest, "the body needs hash: the status.currentPodHash that the verb is meant for")
+	}
+	if o.Override && o.State == "" {
+		return order{}, refuse(http.StatusBadRequest, "override needs state: that of the page which showed the failed gate")
 	}
 	return o, nil
 }
 
 func (o order) apply(ctx context.Context, c client.Client, name client.ObjectKey, verb view.Verb) (operate.Result, error) {
-	atStep, atRevision := operate.Seen{Hash: o.Hash, Step: o.Step}, operate.Seen{Hash: o.Hash}
+	// The ways back hold for the revision: a step that passes must not delay them.
+	atRevision, inState := operate.Seen{Hash: o.Hash}, operate.Seen{Hash: o.Hash, State: o.State}
+	atStep := operate.Seen{Hash: o.Hash, Step: o.Step, State: o.State}
 	switch verb {
 	case view.Promote:
 		return operate.Promote(ctx, c, name, atStep)
+	case view.Skip:
+		return operate.SkipStep(ctx, c, name, atStep)
 	case view.PromoteFull:
-		return operate.PromoteFull(ctx, c, name, atRevision)
+		inState.Running = !o.Override
+		return operate.PromoteFull(ctx, c, name, inState)
 	case view.Abort:
 		return operate.Abort(ctx, c, name, atRevision)
 	case view.Retry:
-		return operate.Retry(ctx, c, name, atRevision)
+		return operate.Retry(ctx, c, name, inState)
 	case view.Undo:
 		return operate.Undo(ctx, c, name, atRevision, o.Revision)
 	default:
-		return operate.Result{}, refuse(http.StatusNotFound, "there is no verb %q; there are promote, promote-full, abort, retry and undo", verb)
+		return operate.Result{}, refuse(http.StatusNotFound, "there is no verb %q; there are promote, skip, promote-full, abort, retry and undo", verb)
 	}
 }

@@ -15,6 +15,7 @@ import (
 
 	"github.com/sluice-rollouts/sluice/api/v1alpha1"
 	"github.com/sluice-rollouts/sluice/internal/lenient"
+	"github.com/sluice-rollouts/sluice/internal/outcome"
 	"github.com/sluice-rollouts/sluice/internal/podstate"
 )
 
@@ -35,11 +36,12 @@ type Rollout struct {
 type Revision struct {
 	Number int64 `json:"revision"`
 	// Roles are among stable, canary, active, preview, ping and pong.
-	Roles       []string     `json:"roles,omitempty"`
-	ChangeCause string       `json:"changeCause,omitempty"`
-	ReplicaSet  ReplicaSet   `json:"replicaSet"`
-	Experiments []Experiment `json:"experiments,omitempty"`
-	Runs        []Run        `json:"analysisRuns,omitempty"`
+	Roles       []string       `json:"roles,omitempty"`
+	Outcome     outcome.Record `json:"outcome"`
+	ChangeCause string         `json:"changeCause,omitempty"`
+	ReplicaSet  ReplicaSet     `json:"replicaSet"`
+	Experiments []Experiment   `json:"experiments,omitempty"`
+	Runs        []Run          `json:"analysisRuns,omitempty"`
 }
 
 // A ReplicaSet is a ReplicaSet with its pods.
@@ -103,9 +105,10 @@ func ReadRollout(ctx context.Context, c client.Reader, name client.ObjectKey) (*
 	f.read(ctx, c, owners...)
 
 	tree := &Rollout{Summary: SummarizeLive(ctx, c, &r.Rollout), Revisions: []Revision{}, Unread: f.unread, Object: &r.Rollout}
-	for _, rs := range ownedBy(&r, f.sets) {
+	sets := ownedBy(&r, f.sets)
+	for _, rs := range sets {
 		rev := Revision{Number: Number(rs), ChangeCause: rs.Annotations[annotationChangeCause], ReplicaSet: f.replicaSet(rs)}
-		rev.Roles = roles(&r.Rollout, rev.ReplicaSet.Hash)
+		rev.Roles, rev.Outcome = roles(&r.Rollout, rev.ReplicaSet.Hash), outcome.Of(rs, sets, &r.Status)
 		for _, e := range experiments {
 			if e.Labels[v1alpha1.LabelPodTemplateHash] == rev.ReplicaSet.Hash {
 				rev.Experiments = append(rev.Experiments, f.experiment(&e.Experiment))

@@ -3,70 +3,22 @@ package operate
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
-	appsv1 "k8s.io/api/apps/v1"
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/sluice-rollouts/sluice/internal/inspect"
 	"github.com/sluice-rollouts/sluice/internal/lenient"
-	"github.com/sluice-rollouts/sluice/internal/podtemplate"
+	"github.com/sluice-rollouts/sluice/internal/outcome"
 )
 
 // AllContainers stands for every container in [SetImage].
 const AllContainers = "*"
-
-// Undo puts back the pod template of a revision. Revision 0 is the one before
-// the latest.
-func Undo(ctx context.Context, c client.Client, name types.NamespacedName, seen Seen, revision int64) (Result, error) {
-	return verb{name: "undo", scope: oneRevision, apply: func(r *lenient.Rollout) (Result, error) {
-		h, err := holderOf(ctx, c, r)
-		if err != nil {
-			return Result{}, err
-		}
-		sets, err := inspect.ReplicaSets(ctx, c, &r.Rollout)
-		if err != nil {
-			return Result{}, err
-		}
-		rs, err := pickRevision(sets, revision)
-		if err != nil {
-			return Result{}, err
-		}
-		var present corev1.PodTemplateSpec
-		decodes := len(r.Errors) == 0 && runtime.DefaultUnstructuredConverter.FromUnstructured(h.template(), &present) == nil
-		if decodes && podtemplate.Equal(&present, rs) {
-			return unchanged(r, fmt.Sprintf("its template is already that of revision %d", inspect.Number(rs))), nil
-		}
-		result := changed(r, fmt.Sprintf("undone to revision %d", inspect.Number(rs)))
-		return result, h.patch(ctx, c, operation{"add", h.pointer(), podtemplate.Of(rs)})
-	}}.run(ctx, c, name, seen)
-}
-
-// pickRevision chooses among sets, which are newest first.
-func pickRevision(sets []*appsv1.ReplicaSet, revision int64) (*appsv1.ReplicaSet, error) {
-	if revision == 0 {
-		if len(sets) < 2 {
-			return nil, errors.New("it has no earlier revision")
-		}
-		return sets[1], nil
-	}
-	var numbers []int64
-	for _, rs := range sets {
-		if inspect.Number(rs) == revision {
-			return rs, nil
-		}
-		numbers = append(numbers, inspect.Number(rs))
-	}
-	return nil, fmt.Errorf("it has no revision %d; it has %v", revision, numbers)
-}
 
 // SetImage gives containers new images, by container name. A name takes
 // precedence over [AllContainers].
@@ -81,11 +33,19 @@ func SetImage(ctx context.Context, c client.Client, name types.NamespacedName, s
 		case err != nil:
 			return Result{}, err
 		case len(operations) == 0:
-			return unchanged(r, "it already has that image"), nil
+			return unchanged(r, "it already has that image"+stillAborted(r)), nil
 		}
-		message := fmt.Sprintf("%s %q image updated", strings.ToLower(h.GetKind()), h.GetName())
+		message := fmt.Sprintf("%s %q image updated%s", strings.ToLower(h.GetKind()), h.GetName(), stillPaused(r))
 		return Result{Changed: true, Message: message}, h.patch(ctx, c, operations...)
 	}}.run(ctx, c, name, seen)
+}
+
+// stillAborted ends the message for a template that is as asked, but is not rolling out.
+func stillAborted(r *lenient.Rollout) string {
+	if outcome.IsAborted(&r.Status) && inspect.Observed(&r.Rollout) {
+		return "; its update stays aborted until it is retried"
+	}
+	return ""
 }
 
 // A holder is the object with a Rollout's pod template: the Rollout, or its

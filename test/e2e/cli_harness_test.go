@@ -85,3 +85,11 @@ func (b background) interrupt() {
 	b.must(b.cmd.Process.Signal(os.Interrupt))
 	b.must(b.cmd.Wait())
 }
+
+// fails waits until the command has exited with 1, and printed every part.
+func (b background) fails(parts ...string) {
+	b.Helper()
+	b.prints(parts...)
+	err := b.cmd.Wait()
+	b.must(expect(b.cmd.ProcessState.ExitCode() == 1, "the command ended with %v, want the exit code 1", err))
+}

@@ -64,6 +64,7 @@ func TestCLITakesAnUpdateThrough(t *testing.T) {
 	s.fails("status shop --watch=false", "Degraded - RolloutAborted")
 	s.operates("retry rollout shop")
 	s.await(pausedAt(1))
+	s.fails("restart shop --in -1h", "negative")
 	s.operates("restart shop --in 1h", "restarts in 1h0m0s")
 	s.await(message("CanaryPauseStep"), func(f history.Frame) error {
 		return expect(f.Rollout.Spec.RestartAt != nil, "spec.restartAt is not set")
@@ -162,7 +163,9 @@ func TestCLIOnExperimentsAndRuns(t *testing.T) {
 	s.succeeds("list exp", "trial", "Running")
 	s.succeeds("terminate experiment trial")
 	s.awaitExperiment("trial", v1alpha1.AnalysisPhaseSuccessful)
+	s.succeeds("terminate experiment trial", "unchanged")
 	s.succeeds("retry experiment trial")
+	s.awaitExperiment("trial", v1alpha1.AnalysisPhaseRunning)
 
 	s.fails("create analysisrun --from absent", "not found")
 	s.succeeds("create analysisrun --from pass --name mine", "analysisrun.argoproj.io/mine created")

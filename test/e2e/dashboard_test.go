@@ -22,11 +22,12 @@ func TestDashboard(t *testing.T) {
 	t.Parallel()
 	browser := startChromium(t)
 	for name, test := range map[string]func(context.Context, *scenario){
-		"operates an update by keyboard":       dashboardOperates,
-		"charts gates and shows an experiment": dashboardCharts,
-		"says what is lost and recovers":       dashboardRecovers,
-		"acts with the token of each visitor":  dashboardTakesTokens,
-		"keeps up with a thousand Rollouts":    dashboardScales,
+		"operates an update by keyboard":         dashboardOperates,
+		"holds a confirmation to what it showed": dashboardConfirms,
+		"charts gates and shows an experiment":   dashboardCharts,
+		"says what is lost and recovers":         dashboardRecovers,
+		"acts with the token of each visitor":    dashboardTakesTokens,
+		"keeps up with a thousand Rollouts":      dashboardScales,
 	} {
 		t.Run(name, func(t *testing.T) { test(browser, newScenario(t)) })
 	}

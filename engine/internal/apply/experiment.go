@@ -69,7 +69,7 @@ func (a *Applier) experimentTemplate(step *v1alpha1.ExperimentStepTemplate) (v1a
 	case stable.Exists():
 		pods = *podtemplate.Of(stable.ReplicaSet)
 	default:
-		return v1alpha1.ExperimentTemplate{}, fmt.Errorf("the experiment's template %q copies the stable ReplicaSet, which no longer exists; promote past the step", step.Name)
+		return v1alpha1.ExperimentTemplate{}, fmt.Errorf("the experiment's template %q copies the stable ReplicaSet, which no longer exists; skip the step with promote -c", step.Name)
 	}
 	pods.Labels, pods.Annotations = merged(pods.Labels, step.Metadata.Labels), merged(pods.Annotations, step.Metadata.Annotations)
 

@@ -94,7 +94,7 @@ func (st *state) startExperiment(ready bool) {
 	}
 	copiesStable := func(t v1alpha1.ExperimentStepTemplate) bool { return t.SpecRef == v1alpha1.SpecRefStable }
 	if !st.stable().Exists() && slices.ContainsFunc(st.steps()[st.step()].Experiment.Templates, copiesStable) {
-		st.waits.add(model.Wait{Reason: model.WaitPods, Message: "the experiment copies the stable ReplicaSet, which no longer exists; promote past the step"})
+		st.waits.add(model.Wait{Reason: model.WaitPods, Message: "the experiment copies the stable ReplicaSet, which no longer exists; skip the step with promote -c"})
 		return
 	}
 	if !ready || st.frozen() || !settled(leaving(&st.Routing), st.now, &st.waits) {

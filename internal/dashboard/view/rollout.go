@@ -9,6 +9,8 @@ import (
 
 	"github.com/sluice-rollouts/sluice/api/v1alpha1"
 	"github.com/sluice-rollouts/sluice/internal/inspect"
+	"github.com/sluice-rollouts/sluice/internal/outcome"
+	"github.com/sluice-rollouts/sluice/internal/wording"
 )
 
 // A Verb is something that a visitor can do to a Rollout.
@@ -17,6 +19,7 @@ type Verb string
 // The verbs, as in package operate.
 const (
 	Promote     Verb = "promote"
+	Skip        Verb = "skip"
 	PromoteFull Verb = "promote-full"
 	Abort       Verb = "abort"
 	Retry       Verb = "retry"
@@ -30,6 +33,12 @@ type Rollout struct {
 	Steps     []Step             `json:"steps"`
 	// Verbs are those that would change something now. Undo goes by revision.
 	Verbs []Verb `json:"verbs"`
+	// State is what a confirmation holds for.
+	State string `json:"state"`
+	// Gates are those that the update has yet to pass.
+	Gates inspect.Gates `json:"gates,omitempty"`
+	// FailedGate is the reason of the abort, if a gate caused it.
+	FailedGate string `json:"failedGate,omitempty"`
 	// Shares are percentages of the traffic, by pod template hash.
 	Shares map[string]float64 `json:"shares"`
 	// Charts are by AnalysisRun, and in the order of its metrics.
@@ -52,6 +61,7 @@ func ReadRollout(ctx context.Context, c client.Reader, name client.ObjectKey) (*
 	page := &Rollout{
 		Row: rowOf(r, tree.Summary), Revisions: tree.Revisions, Unread: tree.Unread,
 		Steps: stepsOf(r), Verbs: verbsFor(r), Shares: sharesOf(tree), Charts: chartsOf(tree),
+		State: inspect.StateOf(r), Gates: inspect.GatesOf(r), FailedGate: failedGate(r),
 	}
 	if page.Scaling, err = readScaling(ctx, c, r); err != nil {
 		page.Unread = append(page.Unread, err.Error())
@@ -67,18 +77,30 @@ func verbsFor(r *v1alpha1.Rollout) []Verb {
 	switch {
 	case status.CurrentPodHash == "":
 		return verbs
+	case failedGate(r) != "":
+		return append(verbs, Retry, PromoteFull)
 	case status.Abort:
 		return append(verbs, Retry)
 	}
 	updating := status.StableRS != "" && status.CurrentPodHash != status.StableRS
 	hasStep := status.CurrentStepIndex != nil && int(*status.CurrentStepIndex) < len(r.Spec.Steps())
-	if r.Spec.Paused || len(status.PauseConditions) > 0 || updating && hasStep {
+	switch gate, gated := inspect.GatesOf(r).Running(); {
+	case r.Spec.Paused || len(status.PauseConditions) > 0 || updating && hasStep && !gated:
 		verbs = append(verbs, Promote)
+	case gate.Step:
+		verbs = append(verbs, Skip)
 	}
 	if updating {
 		verbs = append(verbs, PromoteFull, Abort)
 	}
 	return verbs
+}
+
+func failedGate(r *v1alpha1.Rollout) string {
+	if reason := outcome.AbortReason(&r.Status); outcome.IsAborted(&r.Status) && wording.AbortedByGate(reason) {
+		return reason
+	}
+	return ""
 }
 
 // sharesOf goes by the weights that status reports, or else by available pods.

@@ -38,15 +38,17 @@ func TestUrgencyAndVerbs(t *testing.T) {
 		urgency Urgency
 		verbs   string
 	}{
-		"at rest":             {atRest + `phase: Healthy, currentStepIndex: 3`, Healthy, "[]"},
-		"never reconciled":    {``, Updating, "[]"},
-		"under analysis":      {updating + `phase: Progressing` + waiting("AnalysisRunning"), Updating, "[promote promote-full abort]"},
-		"past its steps":      {updating + `phase: Progressing, currentStepIndex: 3`, Updating, "[promote-full abort]"},
-		"in a timed pause":    {updating + `phase: Paused` + waiting("TimedPause"), Updating, "[promote promote-full abort]"},
-		"awaiting promotion":  {updating + `phase: Paused` + waiting("AwaitingPromotion"), Waiting, "[promote promote-full abort]"},
-		"refused a write":     {updating + `phase: Progressing` + waiting("WriteRefused"), Failing, "[promote promote-full abort]"},
-		"over its quota":      {atRest + `phase: Progressing, conditions: [{type: ReplicaFailure}]`, Failing, "[]"},
-		"aborted":             {updating + `phase: Degraded, abort: true`, Failing, "[retry]"},
+		"at rest":            {atRest + `phase: Healthy, currentStepIndex: 3`, Healthy, "[]"},
+		"never reconciled":   {``, Updating, "[]"},
+		"under analysis":     {updating + `phase: Progressing` + waiting("AnalysisRunning"), Updating, "[promote promote-full abort]"},
+		"past its steps":     {updating + `phase: Progressing, currentStepIndex: 3`, Updating, "[promote-full abort]"},
+		"in a timed pause":   {updating + `phase: Paused` + waiting("TimedPause"), Updating, "[promote promote-full abort]"},
+		"awaiting promotion": {updating + `phase: Paused` + waiting("AwaitingPromotion"), Waiting, "[promote promote-full abort]"},
+		"refused a write":    {updating + `phase: Progressing` + waiting("WriteRefused"), Failing, "[promote promote-full abort]"},
+		"over its quota":     {atRest + `phase: Progressing, conditions: [{type: ReplicaFailure}]`, Failing, "[]"},
+		"aborted":            {updating + `phase: Degraded, abort: true`, Failing, "[retry]"},
+		"aborted by a gate": {updating + `phase: Degraded, abort: true, abortedAt: "2030-01-01T00:00:00Z", conditions: [
+			{type: Progressing, reason: RolloutAborted, message: "aborted: Background analysis phase error/failed"}]`, Failing, "[retry promote-full]"},
 		"autoscaled by error": {atRest + `phase: Healthy, conditions: [{type: AutoscalerProblem}]`, Waiting, "[]"},
 	}
 	for name, tt := range tests {
