@@ -50,10 +50,22 @@ func (c *appCounters) setOutage(errorsPerScrape int) {
 	c.outage = errorsPerScrape
 }
 
+func (c *appCounters) setErrors(hash string, errorsPerScrape int) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.revisions[hash].errorsPerScrape = errorsPerScrape
+}
+
 // startCanary takes an update to v2 up to its gates, with Prometheus scraping
 // counters in which v1 has 1% errors and v2 the given percentage.
 func startCanary(s *scenario, errorPercent int, gates ...v1alpha1.CanaryStep) *appCounters {
-	ro := istioCanary(2, append([]v1alpha1.CanaryStep{weight(50), pause()}, gates...)...)
+	c := pauseCanary(s, errorPercent, istioCanary(2, append([]v1alpha1.CanaryStep{weight(50), pause()}, gates...)...))
+	s.promote()
+	return c
+}
+
+// pauseCanary is startCanary up to the pause that is the second step of ro.
+func pauseCanary(s *scenario, errorPercent int, ro *v1alpha1.Rollout) *appCounters {
 	ro.Spec.Template.Labels["scenario"] = s.namespace // for hashes that no other test has
 	s.deploy(ro)
 	s.setImage("v2")
@@ -74,7 +86,6 @@ func startCanary(s *scenario, errorPercent int, gates ...v1alpha1.CanaryStep) *a
 		defer c.mu.Unlock()
 		return expect(c.scrapes >= 3, "Prometheus has scraped %d times, too few for a rate", c.scrapes)
 	})
-	s.promote()
 	return c
 }
 
@@ -151,6 +162,31 @@ func TestComparisonRidesOutASharedOutageAndARestart(t *testing.T) {
 	// A gate that had lost its sums would not know that it saw an outage.
 	last := awaitMetric(s, "errors", assessed(v1alpha1.AnalysisPhaseSuccessful))
 	s.must(contains("the last measurement", last.Message, "canary 1%, baseline 1%", "set aside"))
+}
+
+func TestAComparisonInBackgroundJudgesEachWeight(t *testing.T) {
+	for name, breaks := range map[string]bool{"healthy throughout": false, "broken at the last weight": true} {
+		t.Run(name, func(t *testing.T) {
+			s := newScenario(t)
+			ro := istioCanary(2, weight(10), pause(), weight(50))
+			ro.Spec.Strategy.Canary.Analysis = &v1alpha1.BackgroundAnalysis{RolloutAnalysis: *analysis("compare-errors", applyBothGates(s, "3")...).Analysis}
+			counters := pauseCanary(s, 1, ro)
+			awaitMetric(s, "errors", func(r *v1alpha1.MetricResult) bool {
+				return r.Successful >= 2 && r.Phase == v1alpha1.AnalysisPhaseRunning
+			})
+
+			if !breaks {
+				s.promote()
+				s.await(completed("v2"))
+				awaitMetric(s, "errors", assessed(v1alpha1.AnalysisPhaseSuccessful))
+				return
+			}
+			hash := s.await(pausedAt(1)).Image(image("v2")).Hash
+			s.promote()
+			counters.setErrors(hash, 4*requestsPerScrape/100)
+			s.await(aborted(), only("v1"), message(`Metric "errors" assessed Failed`))
+		})
+	}
 }
 
 func TestTheIstioPresetJudgesTheMeshsRequests(t *testing.T) {

@@ -181,6 +181,20 @@ func TestAPassIsNotTakenFromWindowsThatAreLongPast(t *testing.T) {
 	expect(t, g.finish(t), failed, "grossly worse")
 }
 
+func TestAGateThatIsBehindEnds(t *testing.T) {
+	for perWindow, want := range map[time.Duration]v1alpha1.AnalysisPhase{time.Second: successful, 2 * time.Minute: inconclusive} {
+		g := newGate(newTraffic(steady(healthy)))
+		g.step(t)
+		g.req.Now = start.Add(time.Hour)
+		for range 100 {
+			if g.req.Now = g.req.Now.Add(perWindow); g.step(t).Final {
+				break
+			}
+		}
+		expect(t, g.latest, want, "")
+	}
+}
+
 func TestASourceThatRefusesLosesNothing(t *testing.T) {
 	throttle := &analysis.Throttled{RetryAfter: 2 * time.Minute, Cause: errors.New("429")}
 	tests := map[string]struct {

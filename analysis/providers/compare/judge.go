@@ -55,7 +55,7 @@ func (g gate) find(ctx context.Context, st *state, test sequential.Test, last wi
 	case last.Canary.Total == 0:
 		return g.carryOn(ctx, st, last, "no data: the canary had no requests in this window")
 	case g.behind(st, last):
-		return undecided("it had passed by then, but later windows are still to be read"), nil
+		return g.catchUp(st), nil
 	default:
 		if problem, err := g.doubt(ctx, st, last); problem != "" || err != nil {
 			return untrusted(problem), err
@@ -71,6 +71,17 @@ func (g gate) behind(st *state, last window) bool {
 		slack += patience(g.spec) // It has waited for them on purpose.
 	}
 	return g.now.After(st.due(g.spec).Add(slack))
+}
+
+// catchUp is the finding on a pass that is old news. A gate that reads more slowly
+// than windows come would never get to a newer one.
+func (g gate) catchUp(st *state) finding {
+	before := st.Behind
+	st.Behind = g.now.Sub(st.due(g.spec)).Round(time.Second)
+	if st.Windows-st.Excused >= 2*g.spec.Windows && before > 0 && st.Behind >= before {
+		return finding{v1alpha1.AnalysisPhaseInconclusive, fmt.Sprintf("no verdict by the deadline; the gate is %s behind and not catching up; raise window, or select fewer series", st.Behind)}
+	}
+	return undecided(fmt.Sprintf("it had passed by then, but the gate has %s more to read", st.Behind))
 }
 
 // carryOn is the finding on a window that brought no verdict, for want of what lack says.

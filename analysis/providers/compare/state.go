@@ -43,6 +43,8 @@ type atWeight struct {
 	Excused int `json:"excused,omitempty"`
 	// Surplus is how far canary.good has run ahead of its total. Skew comes back.
 	Surplus float64 `json:"surplus,omitempty"`
+	// Behind is how overdue the next window was when a pass was last withheld for that.
+	Behind time.Duration `json:"behind,omitempty"`
 	// Spelt means that what the queries name has been found to exist.
 	Spelt bool `json:"spelt,omitempty"`
 }
