@@ -27,12 +27,13 @@ func TestLookback(t *testing.T) {
 	var requests atomic.Int32
 	url := serve(t, func(w http.ResponseWriter, r *http.Request) {
 		requests.Add(1)
-		if strings.Contains(r.URL.Path, "GetMetricData") {
+		switch {
+		case strings.Contains(r.URL.Path, "GetMetricData"):
 			w.Header().Set("Smithy-Protocol", "rpc-v2-cbor")
 			_, _ = w.Write(cbor.Encode(page("Complete", 1)))
-		} else if r.URL.Path == "/" {
+		case r.URL.Path == "/":
 			rows(`[{"n":1}]`)(w, r)
-		} else {
+		default:
 			reply(0, oneSample)(w, r)
 		}
 	})

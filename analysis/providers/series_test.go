@@ -95,11 +95,11 @@ func TestEachSeriesOfACloudWatchQueryIsJudged(t *testing.T) {
 
 func TestALargeFleetsReplyNeverAborts(t *testing.T) {
 	t.Parallel()
-	// 12,000 series of a kilobyte each, of which only the last is bad.
+	// 1,500 series of 8 kB each, of which only the last is bad.
 	fleet := func(open, series, end string) string {
-		entries := make([]string, 12_000)
+		entries := make([]string, 1500)
 		for i := range entries {
-			entries[i] = fmt.Sprintf(series, fmt.Sprintf("pod-%d-%s", i, strings.Repeat("x", 1000)), 1+i/(len(entries)-1))
+			entries[i] = fmt.Sprintf(series, fmt.Sprintf("pod-%d-%s", i, strings.Repeat("x", 8000)), 1+i/(len(entries)-1))
 		}
 		return open + strings.Join(entries, ",") + end
 	}
@@ -120,7 +120,7 @@ func TestALargeFleetsReplyNeverAborts(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			metric, url := `successCondition: "%s < %d", provider: {`+tt.provider+`}`, serve(t, reply(0, tt.body))
 			outcome{phase: successful}.check(t, measure(t, profilesAt(url), metric, tt.value, 3, url))
-			outcome{phase: inconclusive, message: "pod-11999"}.check(t, measure(t, profilesAt(url), metric, tt.value, 2, url))
+			outcome{phase: inconclusive, message: "pod-1499"}.check(t, measure(t, profilesAt(url), metric, tt.value, 2, url))
 			outcome{phase: inconclusive, message: "limit of 64 MiB"}.check(t, measure(t, profilesAt(endless), metric, tt.value, 3, endless))
 		})
 	}

@@ -42,10 +42,9 @@ func Parse(text string) Query {
 
 func clausesOf(all tokens) (clauses []clause) {
 	for i, t := range all {
-		opens := func(keyword string) bool { return t.is(keyword) }
 		continues := i > 0 && (all[i-1].is("AS") || t.is("WITH") && all[i-1].is("COMPARE"))
 		switch {
-		case !continues && (slices.ContainsFunc(selecting, opens) || slices.ContainsFunc(shaping, opens)):
+		case !continues && (slices.ContainsFunc(selecting, t.is) || slices.ContainsFunc(shaping, t.is)):
 			clauses = append(clauses, clause{strings.ToUpper(t.text), tokens{t}})
 		case len(clauses) == 0:
 			return nil

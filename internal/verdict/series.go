@@ -43,13 +43,29 @@ func judgeSeries(budget *condition.Budget, metric v1alpha1.Metric, sample Sample
 		series = nil
 	}
 	each := conditionsOf(metric)
+	// Most pods of a large fleet have the same value, such as no errors.
+	seen := map[float64]bool{}
 	for _, s := range series {
+		if value, ok := number(s.Result); ok && seen[value] {
+			continue
+		} else if ok {
+			seen[value] = true
+		}
 		if v := each.judge(budget, view(s), false); v.Phase != v1alpha1.AnalysisPhaseSuccessful {
 			reason := fmt.Sprintf("that passes, but there are several series, and for %s %s; its value is %v", s.Name, v.Reason, s.Result)
 			return Verdict{v1alpha1.AnalysisPhaseInconclusive, reason}
 		}
 	}
 	return Verdict{Phase: v1alpha1.AnalysisPhaseSuccessful}
+}
+
+// number returns the value of a series that has only one.
+func number(result any) (float64, bool) {
+	if list, ok := result.([]float64); ok && len(list) == 1 {
+		return list[0], true
+	}
+	value, ok := result.(float64)
+	return value, ok
 }
 
 // loneIndexed returns the conditions that read one entry of the result and no

@@ -52,6 +52,7 @@ func TestAHundredThousandSeriesFitTheBudget(t *testing.T) {
 	values := make([]float64, 100_000)
 	sample := Sample{Result: values}
 	for i := range values {
+		values[i] = float64(i%500) / 1000
 		sample.Series = append(sample.Series, Series{Name: Name("a pod"), Result: values[i : i+1]})
 	}
 	metric := v1alpha1.Metric{SuccessCondition: "len(result) > 0 && result[0] < 1", FailureCondition: "len(result) > 0 && result[0] >= 1"}
