@@ -186,6 +186,17 @@ func TestPrometheusDefaultAddress(t *testing.T) {
 	outcome{phase: successful}.check(t, measure(t, nil, metric))
 }
 
+func TestAMetricCannotRerouteTheControllersPassword(t *testing.T) {
+	server := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		if r.Host == "other.test" {
+			t.Errorf("a request for %s has the credentials %q", r.Host, r.Header.Get("Authorization"))
+		}
+		reply(0, oneSample)(w, r)
+	})
+	t.Setenv("ARGO_ROLLOUTS_PROMETHEUS_ADDRESS", strings.Replace(server, "//", "//sluice:swordfish@", 1))
+	outcome{phase: successful}.check(t, measure(t, nil, `provider: {prometheus: {query: up, headers: [{key: host, value: other.test}]}}`))
+}
+
 func TestOAuth2(t *testing.T) {
 	t.Parallel()
 	var issued atomic.Int32

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -115,6 +116,10 @@ func (p *Provider) client(spec *v1alpha1.PrometheusMetric, secrets analysis.Secr
 		Insecure:  spec.Insecure,
 		BasicAuth: spec.Authentication.BasicAuth,
 		OAuth2:    spec.Authentication.OAuth2,
+	}
+	// Proxies route by the Host header, so it could send the operator's password anywhere.
+	if spec.Address == "" && strings.Contains(address, "@") {
+		settings.Headers = slices.DeleteFunc(slices.Clone(spec.Headers), func(h v1alpha1.Header) bool { return strings.EqualFold(h.Key, "Host") })
 	}
 	// An empty sigv4 is what Argo Rollouts stores for none, except on AWS's own hosts.
 	if sigv4 := spec.Authentication.SigV4; sigv4 != nil && (*sigv4 != v1alpha1.SigV4Config{} || strings.Contains(address, "aps-workspaces")) {
