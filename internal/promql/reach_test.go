@@ -33,12 +33,13 @@ func TestWindow(t *testing.T) {
 		`time() - timestamp(x)`:                        0,
 		`rate(x[99999999y] offset 99999999y)`:          365 * 24 * time.Hour,
 
-		`job:errors:rate2m`:                     2 * m,
-		`{__name__="job:errors:ratio_rate30s"}`: 30 * time.Second,
-		`avg_over_time(job:latency_2m:p99[1m])`: 3 * m,
-		`job:errors:sum_rate`:                   5 * m,
-		`job:replicas:sum`:                      0,
-		`node_load5m`:                           0,
+		`rate(x{pod=~"shop-[a-z0-9]{8,10}-.{5}"}[1m])`: m,
+		`job:errors:rate2m`:                            2 * m,
+		`{__name__="job:errors:ratio_rate30s"}`:        30 * time.Second,
+		`avg_over_time(job:latency_2m:p99[1m])`:        3 * m,
+		`job:errors:sum_rate`:                          5 * m,
+		`job:replicas:sum`:                             0,
+		`node_load5m`:                                  0,
 
 		`rate(x)`:                    5 * m,
 		`quantile_over_time(0.9, x)`: 5 * m,
@@ -99,10 +100,12 @@ func TestLatest(t *testing.T) {
 
 func TestAQueryThatWouldExhaustTheParserIsNotParsed(t *testing.T) {
 	for name, query := range map[string]string{
-		"templates":        "WITH # twice\n (f(x) = x + x) " + strings.Repeat("f(", 60) + "a" + strings.Repeat(")", 60),
-		"built-in ones":    strings.Repeat("ru(a, ", 60) + "a" + strings.Repeat(")", 60),
-		"escaped ones":     strings.Repeat(`\x72u(a, `, 60) + "a" + strings.Repeat(")", 60),
-		"endless brackets": strings.Repeat("(", 2<<20),
+		"templates":         "WITH # twice\n (f(x) = x + x) " + strings.Repeat("f(", 60) + "a" + strings.Repeat(")", 60),
+		"built-in ones":     strings.Repeat("ru(a, ", 60) + "a" + strings.Repeat(")", 60),
+		"escaped ones":      strings.Repeat(`\x72u(a, `, 60) + "a" + strings.Repeat(")", 60),
+		"endless operators": strings.Repeat("a^", 8000) + "a",
+		"endless repeats":   "a{" + strings.Repeat(`b=~"x{999}",`, 1000) + "}",
+		"endless brackets":  strings.Repeat("(", 2<<20),
 	} {
 		if got := ReachOf(query, now, 0, hashes).Window; got != lookback.Unknown {
 			t.Errorf("%s: got %s", name, got)
