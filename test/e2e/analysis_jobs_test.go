@@ -146,6 +146,14 @@ func TestAJobBesideASidecarGetsItsRetries(t *testing.T) {
 	s.awaitPods(1)
 }
 
+func TestAJobBesideASidecarFollowsItsFailurePolicy(t *testing.T) {
+	s := newScenario(t)
+	s.injectSidecars()
+	const policy = "backoffLimit: 3, podFailurePolicy: {rules: [{action: FailJob, onExitCodes: {containerName: test, operator: In, values: [1]}}]}"
+	s.startRun("run", "metrics: ["+strings.Replace(jobMetric("smoke", "failing", "", ""), "backoffLimit: 0", policy, 1)+"]")
+	s.awaitRun("run", runFailed, "PodFailurePolicy")
+}
+
 func TestAJobSaysWhyItsPodsAreRefused(t *testing.T) {
 	s := newScenario(t)
 	s.startRun("run", "metrics: ["+jobMetric("smoke", "succeeding", "priorityClassName: missing", "")+"]")

@@ -72,7 +72,7 @@ func TestAJobThatDoesNotStartIsGivenUp(t *testing.T) {
 	initializes := func(name, state string) string {
 		return waits("PodInitializing") + `, initContainerStatuses: [{name: ` + name + `, state: {` + state + `}}]`
 	}
-	at := func(minutes time.Duration, pods ...string) stage { return stage{minutes * time.Minute, pods} }
+	at := func(minutes int, pods ...string) stage { return stage{time.Duration(minutes) * time.Minute, pods} }
 	const (
 		unscheduled = `phase: Pending, conditions: [{type: PodScheduled, status: "False", message: no room}]`
 		working     = `phase: Running, containerStatuses: [{name: test, state: {running: {}}}]`
@@ -82,7 +82,7 @@ func TestAJobThatDoesNotStartIsGivenUp(t *testing.T) {
 	tests := map[string]struct {
 		metadata, spec, warning, refused string
 		stages                           []stage
-		minutes                          time.Duration
+		minutes                          int
 		part                             string
 	}{
 		"no node fits":                 {stages: []stage{at(0, unscheduled)}, minutes: 10, part: "no room; gave up after 10 minutes"},
@@ -149,7 +149,7 @@ func TestAJobThatDoesNotStartIsGivenUp(t *testing.T) {
 				took, want := time.Since(start.Time), inconclusive
 				if tt.minutes == never {
 					want = v1alpha1.AnalysisPhaseRunning
-				} else if late := took - tt.minutes*time.Minute; late < 0 || late > 2*slowestPoll+time.Second {
+				} else if late := took - time.Duration(tt.minutes)*time.Minute; late < 0 || late > 2*slowestPoll+time.Second {
 					t.Errorf("ended after %s, want %d minutes", took, tt.minutes)
 				}
 				if m.Phase != want || !strings.Contains(m.Message, tt.part) || (m.Message == "") != (tt.part == "") {

@@ -7,9 +7,11 @@ package kubelet
 import (
 	"context"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -139,7 +141,14 @@ func (k *Kubelet) work(ctx context.Context) {
 
 // sync writes the pod's status, and returns when it will next change, or 0.
 func (k *Kubelet) sync(ctx context.Context, pod *corev1.Pod) time.Duration {
-	if pod.DeletionTimestamp != nil || pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed {
+	if pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed {
+		return 0
+	}
+	if pod.DeletionTimestamp != nil {
+		// The Job controller's finalizer keeps its pods, and it may wait for this.
+		if slices.Contains(pod.Finalizers, batchv1.JobTrackingFinalizer) {
+			return k.write(ctx, pod, killed(pod.Status, time.Now()), 0)
+		}
 		return 0
 	}
 	st, ok := k.admit(pod)
@@ -147,6 +156,11 @@ func (k *Kubelet) sync(ctx context.Context, pod *corev1.Pod) time.Duration {
 		return 0
 	}
 	status, next := statusAt(pod, st, time.Now())
+	return k.write(ctx, pod, status, next)
+}
+
+// write stores status, and returns next, or when to try again.
+func (k *Kubelet) write(ctx context.Context, pod *corev1.Pod, status corev1.PodStatus, next time.Duration) time.Duration {
 	if equality.Semantic.DeepEqual(status, pod.Status) {
 		return next
 	}

@@ -69,6 +69,19 @@ func statusAt(pod *corev1.Pod, st start, now time.Time) (corev1.PodStatus, time.
 	return status, next
 }
 
+// killed returns the status of a pod that is deleted before it has finished.
+func killed(before corev1.PodStatus, now time.Time) corev1.PodStatus {
+	status := *before.DeepCopy()
+	status.Phase = corev1.PodFailed
+	for i := range status.ContainerStatuses {
+		if cs := &status.ContainerStatuses[i]; cs.State.Running != nil {
+			cs.Ready, cs.Started = false, new(false)
+			cs.State = corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{ExitCode: 137, Reason: "Error", FinishedAt: seconds(now)}}
+		}
+	}
+	return status
+}
+
 type container struct {
 	spec      *corev1.Container
 	behaviour Behaviour
