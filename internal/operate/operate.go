@@ -86,7 +86,7 @@ func (v verb) attempt(ctx context.Context, c client.Client, name types.Namespace
 	r := first
 	// A hash is checked against status, so that has to be up to date too.
 	if v.scope != anyRevision || seen.Hash != "" {
-		if r, err = catchUp(ctx, c, first); err != nil {
+		if r, err = v.awaitController(ctx, c, first, seen); err != nil {
 			return Result{}, err
 		}
 	}
@@ -112,6 +112,23 @@ func (v verb) attempt(ctx context.Context, c client.Client, name types.Namespace
 	return result, err
 }
 
+// awaitController is more patient with a busy controller if going ahead is no option.
+func (v verb) awaitController(ctx context.Context, c client.Reader, r *reading, seen Seen) (_ *reading, err error) {
+	for range catchUpRounds {
+		if r, err = catchUp(ctx, c, r); err != nil {
+			return nil, err
+		}
+		unseenVerb := v.moves && r.verbPending() && r.checkValid() == nil
+		if !unseenVerb && (!v.needsStatus(seen) || r.checkObserved(ctx, c) == nil) {
+			break
+		}
+	}
+	return r, nil
+}
+
+// needsStatus reports whether the status has to be of the spec's update.
+func (v verb) needsStatus(seen Seen) bool { return v.inStatus || seen.Hash != "" }
+
 func (v verb) checkUnmoved(first, latest *reading, seen, meant Seen) error {
 	for _, s := range [...]Seen{seen, meant} {
 		switch err := s.check(latest.object()); {
@@ -131,7 +148,7 @@ func (v verb) checkPossible(ctx context.Context, c client.Reader, r *reading, se
 	if r.DeletionTimestamp != nil {
 		return errDeleted
 	}
-	if v.inStatus || seen.Hash != "" {
+	if v.needsStatus(seen) {
 		if err := r.checkObserved(ctx, c); err != nil {
 			return err
 		}

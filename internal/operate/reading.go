@@ -22,6 +22,8 @@ const (
 	// catchUpTime is how long a verb lets the controller take in what came before it.
 	catchUpTime     = 3 * time.Second
 	catchUpInterval = 100 * time.Millisecond
+	// catchUpRounds is how many times it does so, if it could only fail otherwise.
+	catchUpRounds = 5
 )
 
 const errUnobserved = Refusal("the controller has yet to take in its template and steps, and would drop this when it does; see sluice why")

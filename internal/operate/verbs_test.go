@@ -25,13 +25,17 @@ type still struct {
 	client.Client
 	rollout v1alpha1.Rollout
 	patches []string
+	// catchesUp, if set, is when the status comes to be of the spec after all.
+	catchesUp time.Time
 }
 
 // Get finds the Rollout, and a run or an Experiment whose name is its phase.
 func (c *still) Get(_ context.Context, key client.ObjectKey, obj client.Object, _ ...client.GetOption) error {
 	switch obj := obj.(type) {
 	case *lenient.Rollout:
-		obj.Rollout = *c.rollout.DeepCopy()
+		if obj.Rollout = *c.rollout.DeepCopy(); !c.catchesUp.IsZero() && time.Now().After(c.catchesUp) {
+			obj.Status.ObservedGeneration, obj.Status.CurrentPodHash = fmt.Sprint(obj.Generation), "new"
+		}
 	case *lenient.AnalysisRun:
 		obj.Status.Phase = v1alpha1.AnalysisPhase(key.Name)
 	case *lenient.Experiment:
@@ -62,6 +66,16 @@ type stillStatus struct {
 
 func (s stillStatus) Patch(ctx context.Context, obj client.Object, patch client.Patch, _ ...client.SubResourcePatchOption) error {
 	return s.still.Patch(ctx, obj, patch)
+}
+
+func TestAVerbOutwaitsABusyController(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c := &still{catchesUp: time.Now().Add(10 * time.Second)}
+		c.rollout.Generation, c.rollout.Status = 2, v1alpha1.RolloutStatus{ObservedGeneration: "1", CurrentPodHash: "old", StableRS: "old"}
+		if result, err := PromoteFull(t.Context(), c, client.ObjectKey{Name: "shop"}, Seen{}); err != nil || len(c.patches) != 1 {
+			t.Errorf("it says %q, with the error %v, and wrote %q", result.Message, err, c.patches)
+		}
+	})
 }
 
 func TestAVerbSucceedsOnlyIfWhatItAsksForIsSo(t *testing.T) {

@@ -62,6 +62,7 @@ func TestUndoPassesOverRevisionsThatWereNeverStable(t *testing.T) {
 	s.setImage("v4")
 	s.await(current("v4"), sized("v4", 0))
 	s.setImage("v5")
+	s.await(current("v5"))
 	s.operates("promote shop -c")
 	s.await(completed("v5"))
 	s.awaitRuns()
