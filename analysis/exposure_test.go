@@ -33,11 +33,11 @@ func serving() evidence.Exposure {
 	return evidence.Exposure{Background: true, Since: time.Now(), WeightSince: time.Now()}
 }
 
-func seconds(all ...time.Duration) []time.Duration {
-	for i := range all {
-		all[i] *= time.Second
+func seconds(all ...int) (times []time.Duration) {
+	for _, n := range all {
+		times = append(times, time.Duration(n)*time.Second)
 	}
-	return all
+	return times
 }
 
 func TestAPassCountsOnceItsWindowIsTheRevisions(t *testing.T) {

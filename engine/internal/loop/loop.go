@@ -65,6 +65,7 @@ type memory struct {
 	provedInvalid bool
 	// watchedSince is since when every change to its pods has been seen, and stored.
 	watchedSince time.Time
+	lastSeen     sighting
 }
 
 // Pass reconciles a Rollout once. It returns when to do so again if no watch

@@ -33,7 +33,7 @@ type evidence struct {
 	uid              types.UID
 	hash, gate, step string
 	measured, passed bool
-	// misled means that it measured during a break which the engine could not know of.
+	// misled means that it has missed failures through no fault of the engine.
 	misled bool
 }
 
@@ -50,7 +50,7 @@ func (o *Oracle) runChanged(c world.Change) {
 	for i := range o.attempt.runs {
 		if e := &o.attempt.runs[i]; e.uid == run.UID && !run.Spec.Terminate {
 			e.measured, e.passed = len(run.Status.MetricResults) > 0, run.Status.Phase == v1alpha1.AnalysisPhaseSuccessful
-			e.misled = e.misled || o.misleads(e.hash)
+			e.misled = e.misled || o.misleads(e)
 		}
 	}
 }
@@ -157,7 +157,7 @@ func (o *Oracle) checkPromotion(ro *v1alpha1.Rollout) {
 // checkSwitch asks for what blue-green needs before its active Service moves.
 func (o *Oracle) checkSwitch(ro *v1alpha1.Rollout) {
 	a, bg := &o.attempt, ro.Spec.Strategy.BlueGreen
-	if !a.switched && bg.PrePromotionAnalysis != nil && bg.PreviewService != "" {
+	if !a.switched && bg.PrePromotionAnalysis != nil {
 		o.checkSound(ro, "pre-promotion analysis")
 	}
 	switch {

@@ -46,7 +46,8 @@ func (o *Oracle) followRoutes(c world.Change) {
 			if a.preview {
 				open = bg != nil && routes.selects(backend{name: bg.PreviewService}, rs.Hash)
 			}
-			if open != o.routings[a].open {
+			// With no router left, it has nothing to wait for.
+			if was := o.routings[a]; open != was.open || !routed(ro) && was.since > liveAt {
 				o.routings[a] = routing{since: liveAt, open: open}
 			}
 		}
@@ -114,13 +115,10 @@ func (o *Oracle) checkSound(ro *v1alpha1.Rollout, gate string) {
 	}
 }
 
-// misleads reports whether a measurement taken now is affected by a break in
-// traffic that nobody has been able to see: the pods failed and no status says
-// so yet, or they were back before one did.
-func (o *Oracle) misleads(hash string) bool {
-	rs := o.World.ReplicaSet(hash)
-	if !rs.Faulty() {
-		return false
-	}
-	return rs.Unreported() > 0
+// misleads reports whether a measurement taken now misses a revision's failures
+// through no fault of the engine: its pods have failed and no status says so
+// yet, or it is a preview with no Service.
+func (o *Oracle) misleads(e *evidence) bool {
+	bg := o.World.Rollout().Spec.Strategy.BlueGreen
+	return o.World.ReplicaSet(e.hash).Unreported() > 0 || e.gate == string(v1alpha1.RolloutTypePrePromotion) && (bg == nil || bg.PreviewService == "")
 }
