@@ -181,6 +181,17 @@ func TestAPassIsNotTakenFromWindowsThatAreLongPast(t *testing.T) {
 	expect(t, g.finish(t), failed, "grossly worse")
 }
 
+func TestErrorsThatArriveAfterTheirWindowNeverPass(t *testing.T) {
+	var g *run
+	g = newGate(newTraffic(func(at time.Time) rates {
+		if g.req.Now.Sub(at) < 5*time.Minute {
+			return rates{0, 1000, 0, 9000}
+		}
+		return rates{500, 1000, 90, 9000}
+	}))
+	expect(t, g.finish(t), inconclusive, "had 0 when it was read, and now has 500; raise lag")
+}
+
 func TestAGateThatIsBehindEnds(t *testing.T) {
 	for perWindow, want := range map[time.Duration]v1alpha1.AnalysisPhase{time.Second: successful, 2 * time.Minute: inconclusive} {
 		g := newGate(newTraffic(steady(healthy)))

@@ -95,7 +95,7 @@ func (g gate) carryOn(ctx context.Context, st *state, last window, lack string) 
 	case st.Sums.Gross > 0 && last.Canary.Total > 0: // The next window tells a burst from an outage.
 	case st.Windows-st.Excused >= g.spec.Windows && !g.looksAsBefore(st):
 		return finding{v1alpha1.AnalysisPhaseInconclusive, "no verdict by the deadline; " + lack + g.hint(ctx, st, last)}, nil
-	case idle && st.Windows%g.spec.Windows == 0 && !st.Spelt:
+	case idle && st.Windows%g.spec.Windows == 0 && !st.Checked:
 		// A misspelt total looks like that too.
 		problem, err := g.source.misspelt(ctx, last)
 		if problem != "" && err == nil {
@@ -117,11 +117,14 @@ func (g gate) looksAsBefore(st *state) bool {
 
 // doubt says why the counts behind a pass may not be what the user meant, if so.
 func (g gate) doubt(ctx context.Context, st *state, last window) (string, error) {
-	if !st.Spelt {
+	if !st.Checked {
 		if problem, err := g.source.misspelt(ctx, last); problem != "" || err != nil {
 			return problem, err
 		}
-		st.Spelt = true
+		if problem, err := g.recount(ctx, st); problem != "" || err != nil {
+			return problem, err
+		}
+		st.Checked = true
 	}
 	_, part := g.spec.Canary.Part()
 	switch {
@@ -133,6 +136,26 @@ func (g gate) doubt(ctx context.Context, st *state, last window) (string, error)
 		return last.baseline.flaw, nil
 	case st.Surplus > last.canary.skew():
 		return fmt.Sprintf("canary.good has counted %.0f requests more than canary.total, which hides bad ones; it must select a part of the total", st.Surplus), nil
+	}
+	return "", nil
+}
+
+// recount reads the first window again. If errors come in later than requests
+// do, and with no sign that they are on their way, every window has missed them.
+func (g gate) recount(ctx context.Context, st *state) (string, error) {
+	const stragglers = 2
+	if st.First == nil {
+		return "", nil
+	}
+	first := span{from: st.First.From, to: st.First.From.Add(g.spec.Window), notBefore: st.WeightSince}
+	t, err := count(ctx, g.source, sides(g.spec)[0], first)
+	if err != nil {
+		return "", err
+	}
+	then, now := st.First.Counts, t.counts(g.spec.Canary)
+	if now.Bad > then.Bad+stragglers && now.Rate() > max(g.spec.Test.Tolerate*then.Rate(), g.spec.Test.Floor) {
+		return fmt.Sprintf("errors arrive late: the window from %s had %.0f when it was read, and now has %.0f; raise lag",
+			first.from.Format(time.RFC3339), then.Bad, now.Bad), nil
 	}
 	return "", nil
 }
@@ -151,7 +174,7 @@ func (g gate) namesStable(query string) bool {
 // the verdict stands without it.
 func (g gate) hint(ctx context.Context, st *state, last window) string {
 	sums := st.Sums
-	if st.Spelt || sums.Canary.Bad > 0 && sums.Baseline.Bad > 0 && sums.Canary.Bad < sums.Canary.Total {
+	if st.Checked || sums.Canary.Bad > 0 && sums.Baseline.Bad > 0 && sums.Canary.Bad < sums.Canary.Total {
 		return ""
 	}
 	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)

@@ -3,8 +3,8 @@ package compare
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -13,30 +13,37 @@ import (
 	"github.com/sluice-rollouts/sluice/internal/comparespec"
 )
 
-// labelsSeen holds the labels of each metric in a window, and whether all the
-// values of a label were HTTP status codes.
-type labelsSeen map[model.LabelValue]map[model.LabelName]bool
+// maxValues bounds what is kept of a label. One that tells outcomes apart has few values.
+const maxValues = 64
+
+// labelsSeen holds the labels of each metric in a window, with some of their values.
+type labelsSeen map[model.LabelValue]map[model.LabelName]map[model.LabelValue]bool
 
 func (l labelsSeen) add(series model.Metric) {
-	labels := l[series[model.MetricNameLabel]]
-	if labels == nil {
-		labels = map[model.LabelName]bool{}
-		l[series[model.MetricNameLabel]] = labels
+	name := series[model.MetricNameLabel]
+	if l[name] == nil {
+		l[name] = map[model.LabelName]map[model.LabelValue]bool{}
 	}
+	labels := l[name]
 	for label, value := range series {
-		codes, seen := labels[label]
-		labels[label] = (codes || !seen) && len(value) == 3 && value >= "100" && value < "600" && strings.Trim(string(value), "0123456789") == ""
+		if labels[label] == nil {
+			labels[label] = map[model.LabelValue]bool{}
+		}
+		if len(labels[label]) < maxValues {
+			labels[label][value] = true
+		}
 	}
 }
 
-// find reports whether a metric of that name had the label, and only status codes in it.
-func (l labelsSeen) find(name comparespec.Matchers, label string) (found, codes bool) {
+// values returns those of a label, in the metrics of that name.
+func (l labelsSeen) values(name comparespec.Matchers, label string) (values []model.LabelValue) {
 	for metric, labels := range l {
-		if codes, ok := labels[model.LabelName(label)]; ok && name.Match(model.Metric{model.MetricNameLabel: metric}) {
-			return true, codes
+		if name.Match(model.Metric{model.MetricNameLabel: metric}) {
+			values = slices.AppendSeq(values, maps.Keys(labels[model.LabelName(label)]))
 		}
 	}
-	return false, false
+	slices.Sort(values)
+	return values
 }
 
 // misspelt says which metric or label of the queries does not exist, if any.
@@ -106,9 +113,7 @@ func (s spelling) selector(ctx context.Context, field string, matchers comparesp
 
 // exists reports whether any series of a metric has the label. with selects those that do.
 func (s spelling) exists(ctx context.Context, name comparespec.Matchers, label string, with comparespec.Matchers) (bool, error) {
-	own, _ := s.own.labels.find(name, label)
-	other, _ := s.other.labels.find(name, label)
-	if own || other || len(with) == 0 {
+	if len(s.own.labels.values(name, label))+len(s.other.labels.values(name, label)) > 0 || len(with) == 0 {
 		return true, nil
 	}
 	return s.ever(ctx, func(reach string) string { return fmt.Sprintf("count(last_over_time(%s[%s]))", with, reach) })
@@ -120,7 +125,7 @@ func (s spelling) exists(ctx context.Context, name comparespec.Matchers, label s
 // But a label that only errors get, such as OpenTelemetry's error_type, is on
 // some series of a process and not on others.
 func (s spelling) tellsApart(ctx context.Context, name comparespec.Matchers, m comparespec.Matcher) (bool, error) {
-	if found, _ := s.own.labels.find(name, m.Label); found {
+	if len(s.own.labels.values(name, m.Label)) > 0 {
 		return true, nil
 	}
 	with, without := append(slices.Clone(name), m.On("", true)), append(slices.Clone(name), m.On("", false))
@@ -135,35 +140,6 @@ func (s spelling) ever(ctx context.Context, query func(reach string) string) (bo
 		found, err := s.vector(ctx, query(model.Duration(reach).String()), s.at)
 		return len(found) > 0, err
 	})
-}
-
-// value says what is wrong with the value of m, a matcher that the total lacks,
-// where that can be told.
-func (s spelling) value(field string, name comparespec.Matchers, m comparespec.Matcher) string {
-	if _, codes := s.own.labels.find(name, m.Label); codes && m.Label != model.BucketLabel {
-		accepted, all := 0, 0
-		for code := 100; code < 600; code, all = code+1, all+1 {
-			if m.Accepts(model.LabelValue(strconv.Itoa(code))) {
-				accepted++
-			}
-		}
-		// A request that got no response has code 0.
-		switch zero := m.Accepts("0"); {
-		case field == "bad" && accepted == 0 && !zero:
-			return fmt.Sprintf(`has %s, which no status code matches; write it as in %s=~"5.."`, m, m.Label)
-		case field == "good" && accepted == all && zero && m.Value != "":
-			return fmt.Sprintf(`has %s, which every status code matches; write it as in %s!~"5.."`, m, m.Label)
-		}
-	}
-	if !s.own.unmatched || m.IsRegexp || m.IsNegative || len(s.total) != 1 {
-		return ""
-	}
-	for _, whole := range s.total[0] {
-		if whole.Label == m.Label && !whole.Accepts(model.LabelValue(m.Value)) {
-			return fmt.Sprintf("matches no series, and has %s where the total has %s; correct it", m, whole)
-		}
-	}
-	return ""
 }
 
 func describeName(name comparespec.Matchers) string {

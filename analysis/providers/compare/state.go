@@ -43,10 +43,18 @@ type atWeight struct {
 	Excused int `json:"excused,omitempty"`
 	// Surplus is how far canary.good has run ahead of its total. Skew comes back.
 	Surplus float64 `json:"surplus,omitempty"`
+	// First is the first window in which the canary had requests.
+	First *counted `json:"first,omitempty"`
 	// Behind is how overdue the next window was when a pass was last withheld for that.
 	Behind time.Duration `json:"behind,omitempty"`
-	// Spelt means that what the queries name has been found to exist.
-	Spelt bool `json:"spelt,omitempty"`
+	// Checked means that what the queries name exists, and that First has held up.
+	Checked bool `json:"checked,omitempty"`
+}
+
+// A counted is a window, and what the canary's counts were when it was read.
+type counted struct {
+	From time.Time `json:"from"`
+	sequential.Counts
 }
 
 // restore returns the newest state in the metric's measurements, or the first.
@@ -124,6 +132,9 @@ func (st *state) add(spec comparespec.Spec, w window, fresh bool) sequential.Tes
 		test.Floor = max(test.Floor, min(test.Reject*earlier, comparespec.MaxFloor))
 	}
 	st.Cursor, st.Windows, st.Sums = w.to, st.Windows+1, test.Add(st.Sums, w.Window, w.pods...)
+	if st.First == nil && w.Canary.Total > 0 {
+		st.First = &counted{w.from, w.Canary}
+	}
 	if spec.Canary.Good != "" {
 		st.Surplus = max(0, st.Surplus+w.canary.part-w.canary.total)
 	}
