@@ -94,7 +94,7 @@ func TestMisspeltNRQLNeverPasses(t *testing.T) {
 		"spelt right":                      {broken, "bad", all + " AND code = '500'", all, failed, ""},
 		"an attribute in bad":              {broken, "bad", all + " AND eror IS TRUE", all, inconclusive, "canary.bad names the attribute eror"},
 		"an attribute in good":             {broken, "good", all + " AND cdoe != '500'", all, inconclusive, "canary.good names the attribute cdoe"},
-		"an attribute in total":            {sound, "bad", all + " AND code = '500'", all + " AND nmae != 'ping'", inconclusive, "canary.total names the attribute nmae"},
+		"an attribute in total":            {sound, "bad", all + " AND code = '500'", all + " AND rotue != 'ping'", inconclusive, "canary.total names the attribute rotue"},
 		"an event type":                    {broken, "bad", "FROM TransactionEror WHERE HASH", all, inconclusive, "the event type TransactionEror"},
 		"an attribute of another type":     {broken, "bad", "FROM TransactionError WHERE HASH AND code = '500'", all, inconclusive, "the attribute code"},
 		"an attribute of another service":  {broken, "bad", all + " AND status = '500'", all, inconclusive, "the attribute status"},
