@@ -62,6 +62,16 @@ func (s scatter) ratio() float64 {
 	return s.X / s.Y
 }
 
+// dispersion returns the residuals' variance over what chance explains, or 0 if
+// there is nothing to measure it by.
+func (s scatter) dispersion() float64 {
+	if s.Windows < 2 || s.X == 0 || s.Y == 0 {
+		return 0
+	}
+	n, theta := float64(s.Windows), s.ratio()
+	return s.Squares.at(theta) / (theta * s.Chance) * n / (n - 1)
+}
+
 // inflation returns how many events it takes to carry the information of one
 // independent event.
 //
@@ -69,18 +79,26 @@ func (s scatter) ratio() float64 {
 // only that is scaled by (1+ρ)/(1−ρ). At ρ = 0.9, a dispersion of 1.1 gives
 // 2.9, and one of 8 gives 134.
 func (s scatter) inflation() float64 {
-	if s.Windows < 2 || s.X == 0 || s.Y == 0 {
-		return 1
-	}
 	n, theta := float64(s.Windows), s.ratio()
-	squares := s.Squares.at(theta)
-	dispersion := squares / (theta * s.Chance) * n / (n - 1)
-	dispersion *= 1 + 1/math.Sqrt(n) // a margin for its own sampling error
-	if dispersion <= 1 {
+	dispersion := s.dispersion() * (1 + 1/math.Sqrt(n)) // a margin for its own sampling error
+	if !(dispersion > 1) {
 		return 1
 	}
-	rho := s.Lagged.at(theta) / squares
+	rho := s.Lagged.at(theta) / s.Squares.at(theta)
 	rho += (1 + 3*rho) / n // the estimate's bias in short series
 	rho = min(max(rho+doubt/n, 0), maxCorrelation)
 	return 1 + (dispersion-1)*(1+rho)/(1-rho)
+}
+
+// lullInflation is the inflation of the worst long bursts that the windows have
+// not ruled out, up to this wobble and correlation.
+func (s scatter) lullInflation() float64 {
+	const wobble, rho = 0.6, 0.8
+	if s.dispersion() == 0 {
+		return 1
+	}
+	n := float64(s.Windows)
+	highest := s.dispersion() / chanceDispersion(n, -2)
+	excess := min(highest-1, wobble*s.X*s.X/(n*s.ratio()*s.Chance))
+	return 1 + max(excess, 0)*(1+rho)/(1-rho)
 }

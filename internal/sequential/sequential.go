@@ -31,6 +31,8 @@ func (c Counts) plus(d Counts) Counts {
 	return Counts{Bad: c.Bad + d.Bad, Total: c.Total + d.Total}
 }
 
+func (c Counts) times(k float64) Counts { return Counts{Bad: k * c.Bad, Total: k * c.Total} }
+
 // A Window holds both sides' requests over the same stretch of time.
 type Window struct {
 	Canary, Baseline Counts
@@ -48,7 +50,8 @@ type Test struct {
 	// UsualRate is the highest rate that the baseline has when nothing is wrong,
 	// if the user has said. Zero leaves that to the test.
 	UsualRate float64
-	// Lenient passes a canary on the interval alone.
+	// Lenient passes a canary on the interval alone, with no allowance for long
+	// lulls or for a baseline that is unwell.
 	Lenient bool
 }
 
@@ -58,13 +61,14 @@ var Default = Test{Tolerate: 1.25, Reject: 2, Floor: 0.001}
 // A Verdict is where a Test stands, and on what grounds.
 type Verdict int
 
-// The verdicts. All but Undecided are final.
+// The verdicts. A failure is final. A pass may be lost, if windows are added
+// after it. Their numbers are stored.
 const (
 	Undecided  Verdict = iota
 	NotWorse           // evidence against θ ≥ Reject
 	UnderFloor         // the canary's own rate is bounded under Floor
 	Worse              // evidence against θ ≤ Tolerate
-	Outage             // grossly worse in two windows running
+	Outage             // grossly worse in several windows running
 )
 
 // Passed reports whether v lets the canary through.
@@ -75,67 +79,79 @@ func (v Verdict) Failed() bool { return v == Worse || v == Outage }
 
 // Judge returns the verdict on s.
 func (t Test) Judge(s Sums) Verdict {
-	if s.Gross >= MinOutageWindows {
+	if s.down() {
 		return Outage
 	}
-	verdict := t.judge(s, 1)
-	if verdict.Passed() && s.Gross > 0 {
-		// The next window tells a burst from the start of an outage.
+	verdict := s.Passed
+	if verdict == Undecided {
+		verdict = t.judge(s, 1)
+		if !t.confirmed(s, verdict, float64(s.Compared())) {
+			verdict = t.judgeFloor(s, 1)
+		}
+	}
+	if verdict.Passed() && (s.Gross > 0 || s.Relapse != nil && s.Relapse.Suspect) {
+		// The next windows tell a burst from the start of an outage.
 		return Undecided
 	}
 	return verdict
 }
 
-// judge returns the verdict on a run that is scale times as long as s, and
-// otherwise the same.
+// judge returns the verdict that the intervals allow on a run that is scale
+// times as long as s, and otherwise the same.
 func (t Test) judge(s Sums, scale float64) Verdict {
-	compared, seen := scale*float64(s.Compared()), scale*float64(s.Own.Scatter.Windows)
-	negligible := s.Canary.Rate() < t.Floor
+	compared := scale * float64(s.Compared())
+	if compared < MinFailWindows {
+		return t.judgeFloor(s, scale)
+	}
 	versus := t.versus(s, scale)
 	switch {
-	case compared >= MinFailWindows && !negligible && versus.above(t.Tolerate):
+	case s.Canary.Rate() >= t.Floor && versus.above(t.Tolerate):
 		return Worse
-	case compared >= MinPassWindows && versus.below(t.Reject):
+	case compared >= MinPassWindows && versus.below(t.Reject) && (t.Lenient || t.undisguised(s, versus)):
 		return NotWorse
-	case seen >= MinPassWindows && negligible && t.own(s, scale).below(t.Floor/(1-t.Floor)):
+	}
+	return t.judgeFloor(s, scale)
+}
+
+func (t Test) judgeFloor(s Sums, scale float64) Verdict {
+	if scale*float64(s.Own.Scatter.Windows) < MinPassWindows || !(s.Canary.Rate() < t.Floor) {
+		return Undecided
+	}
+	inflation := t.inflation(s, s.Own)
+	if !t.Lenient {
+		inflation = max(inflation, s.Own.Scatter.lullInflation())
+	}
+	if s.Own.weigh(t.Floor/4, scale/inflation).below(t.Floor / (1 - t.Floor)) {
 		return UnderFloor
 	}
 	return Undecided
 }
 
-func (t Test) versus(s Sums, scale float64) evidence {
-	return s.Versus.weigh(math.Sqrt(t.Tolerate*t.Reject), scale/s.Versus.Scatter.inflation())
-}
-
-func (t Test) own(s Sums, scale float64) evidence {
-	return s.Own.weigh(t.Floor/4, scale/s.Own.Scatter.inflation())
-}
-
-// An Estimate says what is known of θ.
-type Estimate struct {
-	// Ratio is +Inf if only the canary has had bad requests, and NaN if neither
-	// side has.
-	Ratio float64
-	// Low and High bound θ. Worse needs Low above Tolerate, and NotWorse needs
-	// High below Reject.
-	Low, High float64
-	// Inflation is how many times over the evidence is discounted for bursts.
-	Inflation float64
-}
-
-// Estimate returns what s says of θ.
-func (t Test) Estimate(s Sums) Estimate {
-	low, high := t.versus(s, 1).interval()
-	return Estimate{Ratio: s.Versus.Scatter.ratio(), Low: low, High: high, Inflation: s.Versus.Scatter.inflation()}
-}
-
-// Shortfall estimates how many more canary requests would bring a verdict if
-// the rates stayed as they are. It reports false if no amount would.
-func (t Test) Shortfall(s Sums) (requests float64, ok bool) {
-	decides := func(logScale float64) bool { return t.judge(s, math.Exp(logScale)) != Undecided }
-	limit := math.Log(1e9)
-	if !decides(limit) {
-		return 0, false
+// confirmed reports whether long bursts are ruled out as the cause of verdict.
+func (t Test) confirmed(s Sums, verdict Verdict, windows float64) bool {
+	switch verdict {
+	case NotWorse:
+		return t.Lenient || s.Bursts.noLull()
+	case Worse:
+		return s.Bursts.noBurst(windows, s.Beside)
 	}
-	return math.Ceil(s.Canary.Total * math.Expm1(bisect(0, limit, decides))), true
+	return true
+}
+
+func (t Test) versus(s Sums, scale float64) evidence {
+	return s.Versus.weigh(t.midpoint(), scale/t.inflation(s, s.Versus))
+}
+
+func (t Test) midpoint() float64 { return math.Sqrt(t.Tolerate * t.Reject) }
+
+// inflation returns how many times over the evidence in sums is discounted.
+//
+// If errors come ten at a time, a canary may well have had none, and then its
+// windows show no scatter. So the baseline's stands in until the canary has had
+// errors enough for several clumps.
+func (t Test) inflation(s Sums, sums ratioSums) float64 {
+	if t.Lenient {
+		return sums.Scatter.inflation()
+	}
+	return max(sums.Scatter.inflation(), min(s.Beside.dispersion(), maxClump, maxClump*maxClump/sums.Hits))
 }

@@ -16,9 +16,12 @@ func times(n int, canaryBad, canaryTotal, baselineBad, baselineTotal float64) []
 
 // run returns the first verdict, the window it came in, and the sums then.
 func run(test Test, windows []Window) (Verdict, int, Sums) {
-	var sums Sums
+	return resume(test, Sums{}, windows)
+}
+
+func resume(test Test, sums Sums, windows []Window, pods ...Counts) (Verdict, int, Sums) {
 	for i, w := range windows {
-		sums = test.Add(sums, w)
+		sums = test.Add(sums, w, pods...)
 		if v := test.Judge(sums); v != Undecided {
 			return v, i + 1, sums
 		}
@@ -40,6 +43,8 @@ func TestVerdicts(t *testing.T) {
 		"and one beside a perfect one":  {times(60, 50, 1000, 0, 9000), Outage, 2},
 		"no errors pass on the floor":   {times(60, 0, 1000, 0, 9000), UnderFloor, MinPassWindows},
 		"the floor needs no baseline":   {times(60, 0, 1000, 0, 0), UnderFloor, MinPassWindows},
+		"errors where there were none":  {times(60, 5, 1000, 0, 9000), Worse, MinFailWindows},
+		"six times the rate fails":      {times(60, 60, 1000, 90, 9000), Worse, MinFailWindows},
 		"negligible errors never fail":  {times(60, 500, 1e6, 9, 9e6), UnderFloor, MinPassWindows},
 		"no traffic decides nothing":    {times(60, 0, 0, 0, 0), Undecided, 60},
 		"an idle canary is not healthy": {times(60, 0, 0, 90, 9000), Undecided, 60},
@@ -70,6 +75,21 @@ func TestVerdicts(t *testing.T) {
 		"a pass waits on a gross last window": {
 			slices.Concat(times(9, 1e4, 1e6, 9e4, 9e6), times(9, 20, 20, 2, 180)), Outage, 11,
 		},
+		"a lull is no pass, although its interval is below reject": {
+			slices.Concat(times(5, 3, 300, 27, 2700), times(7, 2, 300, 27, 2700), times(48, 7, 300, 27, 2700)), Undecided, 60,
+		},
+		"a burst is no failure beside a baseline that has them too": {
+			slices.Concat(slices.Repeat(slices.Concat(times(1, 10, 1000, 20, 9000), times(1, 10, 1000, 160, 9000)), 2),
+				times(2, 150, 1000, 90, 9000), times(1, 10, 1000, 90, 9000)), Undecided, 7,
+		},
+		"but one that does not end is": {
+			slices.Concat(slices.Repeat(slices.Concat(times(1, 10, 1000, 20, 9000), times(1, 10, 1000, 160, 9000)), 2),
+				times(56, 150, 1000, 90, 9000)), Outage, 4 + maxBurstWindows,
+		},
+		"and a dead canary has no such excuse": {
+			slices.Concat(slices.Repeat(slices.Concat(times(1, 10, 1000, 20, 9000), times(1, 10, 1000, 160, 9000)), 2),
+				times(56, 1000, 1000, 90, 9000)), Outage, 6,
+		},
 		"a shared outage delays a pass": {
 			slices.Concat(times(2, 10, 1000, 90, 9000), times(20, 300, 1000, 2700, 9000), times(30, 10, 1000, 90, 9000)),
 			NotWorse, 20 + MinPassWindows,
@@ -86,9 +106,10 @@ func TestVerdicts(t *testing.T) {
 			UnderFloor, 3 + MinPassWindows,
 		},
 		// Pooled, the canary would look twice as bad: it had most of its traffic
-		// while both sides were doing worse.
+		// while both sides were doing worse. The swing may be an outage, so the
+		// pass takes longer.
 		"a change of weight during a shared swing cancels": {
-			slices.Concat(times(7, 1, 100, 99, 9900), times(60, 175, 5000, 175, 5000)), NotWorse, MinPassWindows,
+			slices.Concat(times(7, 1, 100, 99, 9900), times(60, 175, 5000, 175, 5000)), NotWorse, 18,
 		},
 	}
 	for name, tt := range tests {
@@ -114,7 +135,7 @@ func TestBurstsWidenTheInterval(t *testing.T) {
 	width := func(windows []Window) float64 {
 		var sums Sums
 		for _, w := range windows {
-			sums = Default.Add(sums, w)
+			sums = sums.count(w, nil)
 		}
 		e := Default.Estimate(sums)
 		if math.Abs(e.Ratio-1) > 1e-9 {
@@ -175,11 +196,13 @@ func TestAnyCounts(t *testing.T) {
 		return Counts{Bad: float64(rapid.Int64Range(0, total).Draw(t, "bad")), Total: float64(total)}
 	})
 	rapid.Check(t, func(t *rapid.T) {
-		var sums, stored Sums
+		sums := Start(rapid.SliceOfN(counts, 0, len(HistoryAges)).Draw(t, "history"))
+		stored := sums
 		for range rapid.IntRange(1, 30).Draw(t, "windows") {
 			w := Window{counts.Draw(t, "canary"), counts.Draw(t, "baseline")}
-			sums = Default.Add(sums, w)
-			text, err := json.Marshal(Default.Add(stored, w))
+			pods := rapid.SliceOfN(counts, 0, 3).Draw(t, "pods")
+			sums = Default.Add(sums, w, pods...)
+			text, err := json.Marshal(Default.Add(stored, w, pods...))
 			if err != nil {
 				t.Fatal(err)
 			}
@@ -192,10 +215,14 @@ func TestAnyCounts(t *testing.T) {
 		if again := Default.Estimate(stored); Default.Judge(stored) != verdict || again.Low != e.Low || again.High != e.High {
 			t.Errorf("storing the sums changed %+v to %+v", e, again)
 		}
+		if requests, ok := Default.Shortfall(sums); ok && !(requests >= 0) {
+			t.Errorf("Shortfall() = %v", requests)
+		}
 		if !(e.Low >= 0 && e.Low <= e.High) {
 			t.Errorf("the interval is %v to %v", e.Low, e.High)
 		}
-		if verdict == Worse && e.Low < Default.Tolerate*0.999 || verdict == NotWorse && e.High > Default.Reject*1.001 {
+		// A pass that was earned in an earlier window stands until there is a relapse.
+		if verdict == Worse && e.Low < Default.Tolerate*0.999 || verdict == NotWorse && sums.Passed == Undecided && e.High > Default.Reject*1.001 {
 			t.Errorf("verdict %d disagrees with %+v", verdict, e)
 		}
 	})

@@ -1,15 +1,7 @@
 package sequential
 
-const (
-	// grossFactor times Reject is a ratio that bursts do not explain.
-	grossFactor = 4
-
-	// deadRate is the rate from which a canary is taken to be down.
-	deadRate = 0.5
-
-	// outageFactor is how far the baseline's rate rises in a shared outage.
-	outageFactor = 4
-)
+// outageFactor is how far the baseline's rate rises in a shared outage.
+const outageFactor = 4
 
 // Sums are what a Test remembers. The zero value has seen nothing, and a round
 // trip through JSON loses nothing.
@@ -19,20 +11,42 @@ type Sums struct {
 	Baseline Counts `json:"baseline"`
 	// SetAside counts the windows that fell in an outage of both sides.
 	SetAside int `json:"setAside,omitempty"`
-	// Gross counts the latest consecutive windows that were grossly worse.
-	Gross int `json:"gross,omitempty"`
+	// Gross counts the latest consecutive windows that were grossly worse, and
+	// Excused those of them that a burst might explain.
+	Gross   int `json:"gross,omitempty"`
+	Excused int `json:"excused,omitempty"`
 
 	// Versus compares the canary's bad requests with the baseline's.
 	Versus ratioSums `json:"versus"`
 	// Own compares the canary's bad requests with its good ones, so that its θ
 	// is the odds of a bad request.
-	Own ratioSums `json:"own"`
+	Own      ratioSums `json:"own"`
+	Bursts   bursts    `json:"bursts,omitzero"`
+	Backdrop backdrop  `json:"backdrop,omitzero"`
 
-	Usual usual `json:"usual,omitzero"`
+	// Beside holds the baseline's windows that were not set aside, at any weight.
+	Beside series `json:"beside,omitzero"`
+	Usual  usual  `json:"usual,omitzero"`
+
+	// Passed is the pass that the canary had earned before the last window, if any.
+	Passed  Verdict  `json:"passed,omitempty"`
+	Relapse *relapse `json:"relapse,omitempty"`
 }
 
 // Compared returns the number of windows that have told something about θ.
 func (s Sums) Compared() int { return s.Versus.Scatter.Windows }
+
+// Restart returns sums that know nothing of the canary, as for a new weight,
+// and all that s knows of the baseline.
+func (s Sums) Restart() Sums { return Sums{Beside: s.Beside, Usual: s.Usual} }
+
+// Past totals what the baseline has done in this run, at any weight.
+func (s Sums) Past() Counts {
+	if s.Beside.Total > s.Baseline.Total {
+		return s.Beside.Counts
+	}
+	return s.Baseline
+}
 
 // Add returns s with one more window. pods, if they are known, split the
 // baseline's counts by the pod that served them.
@@ -41,79 +55,89 @@ func (s Sums) Compared() int { return s.Versus.Scatter.Windows }
 // 3% against 1% becomes 23% against 21%, a ratio near 1 with so many bad
 // requests behind it that it would outweigh every other window.
 func (t Test) Add(s Sums, w Window, pods ...Counts) Sums {
+	if s.Passed == Undecided {
+		if s.Compared() > 0 && s.Bursts == (bursts{}) {
+			s.Bursts = t.burstsOf(s)
+		}
+		if verdict := t.Judge(s); verdict.Passed() {
+			s.Passed, s.Bursts = verdict, bursts{}
+		}
+	}
+	if w.Canary.Total > 0 {
+		s = t.streak(s, w)
+	}
 	paired := w.Canary.Total > 0 && w.Baseline.Total > 0
 	switch {
-	case w.Canary.Total == 0:
-	case !paired && t.grossAlone(w.Canary, s.Baseline):
-		s.Gross++
-	case !paired:
-		s.Gross = 0
-	case t.gross(w):
-		s.Gross++
+	case !paired || s.Gross > 0:
 	case t.sharedOutage(s, w):
-		s.Gross = 0
 		s.SetAside++
 		return s
 	case recovered(s, w):
 		s = Sums{SetAside: s.SetAside + s.Compared(), Usual: s.Usual}
-	default:
-		s.Gross = 0
 	}
 
-	s.Canary, s.Baseline = s.Canary.plus(w.Canary), s.Baseline.plus(w.Baseline)
-	if w.Canary.Total > 0 {
-		s.Own = s.Own.add(w.Canary.Bad, w.Canary.Total-w.Canary.Bad, 0.5)
-	}
-	if paired {
-		s.Versus = s.Versus.add(w.Canary.Bad, w.Baseline.Bad, shareOf(w.Canary, w.Baseline))
+	s = s.count(w, pods)
+	switch {
+	case s.Passed != Undecided:
+		s = t.watch(s, w)
+	case paired:
+		s.Bursts = s.Bursts.add(t, w, t.visible(s))
 	}
 	return s
 }
 
-// gross reports whether w alone is worse than bursts explain.
-func (t Test) gross(w Window) bool {
-	limit := grossFactor * t.Reject
-	if w.Canary.Rate() >= deadRate {
-		// Against a baseline at 20%, even a dead canary is only 5 times worse.
-		limit = t.Reject
+// streak extends or ends the run of gross windows.
+func (t Test) streak(s Sums, w Window) Sums {
+	gross, excused := t.grade(s, w)
+	if !gross {
+		s.Gross, s.Excused = 0, 0
+		return s
 	}
-	return w.Canary.Rate() >= t.Floor && exceeds(w.Canary, w.Baseline, limit)
+	s.Gross++
+	if excused {
+		s.Excused++
+	}
+	return s
 }
 
-// grossAlone is gross for a window in which the baseline had no requests, as at
-// a weight of 100. past is what the baseline did before.
-func (t Test) grossAlone(canary, past Counts) bool {
-	limit := deadRate
-	if past.Total > 0 {
-		if t.gross(Window{Canary: canary, Baseline: past}) {
-			return true
-		}
-		// A past too short to prove anything must not shield a dead canary.
-		limit = max(limit, t.Reject*past.Rate())
+// count adds a window that is not set aside.
+func (s Sums) count(w Window, pods []Counts) Sums {
+	sound := soundPods(pods)
+	byPod := len(pods) > 1 && sound.Total > 0
+	if !byPod {
+		sound = w.Baseline
 	}
-	if canary.Rate() <= limit || canary.Rate() < t.Floor {
-		return false
+	s.Canary, s.Baseline = s.Canary.plus(w.Canary), s.Baseline.plus(w.Baseline)
+	s.Beside, s.Usual = s.Beside.add(w.Baseline), s.Usual.add(sound)
+	if w.Canary.Total == 0 {
+		return s
 	}
-	odds := limit / (1 - limit)
-	return ratioSums{}.add(canary.Bad, canary.Total-canary.Bad, 0.5).weigh(odds, 1).above(odds)
+	s.Own = s.Own.add(w.Canary.Bad, w.Canary.Total-w.Canary.Bad, 0.5)
+	if w.Baseline.Total > 0 {
+		s.Versus = s.Versus.add(w.Canary.Bad, w.Baseline.Bad, shareOf(w.Canary, w.Baseline))
+		s.Backdrop = s.Backdrop.add(w, sound, byPod)
+	}
+	return s
 }
 
 // sharedOutage reports whether both sides of w are far above the baseline's
 // rate so far, or the baseline is too bad for anything to be Reject times worse.
 func (t Test) sharedOutage(s Sums, w Window) bool {
+	past := s.Past()
 	return w.Baseline.Rate()*t.Reject > 1 ||
-		w.Canary.Rate() > outageFactor*s.Baseline.Rate() && exceeds(w.Baseline, s.Baseline, outageFactor)
+		w.Canary.Rate() > outageFactor*past.Rate() && exceeds(w.Baseline, past, outageFactor, 1)
 }
 
 // recovered reports whether w shows that the windows so far were an outage.
 func recovered(s Sums, w Window) bool {
-	return w.Canary.Rate() < s.Canary.Rate()/2 && exceeds(s.Baseline, w.Baseline, outageFactor)
+	return s.Passed == Undecided && w.Canary.Rate() < s.Canary.Rate()/2 && exceeds(s.Baseline, w.Baseline, outageFactor, 1)
 }
 
-// exceeds reports whether a's rate is more than ratio times b's, beyond chance.
-func exceeds(a, b Counts, ratio float64) bool {
+// exceeds reports whether a's rate is more than ratio times b's, beyond chance,
+// if bad requests come clump at a time.
+func exceeds(a, b Counts, ratio, clump float64) bool {
 	return a.Rate() > ratio*b.Rate() &&
-		ratioSums{}.add(a.Bad, b.Bad, shareOf(a, b)).weigh(ratio, 1).above(ratio)
+		ratioSums{}.add(a.Bad, b.Bad, shareOf(a, b)).weigh(ratio, 1/clump).above(ratio)
 }
 
 func shareOf(a, b Counts) float64 { return a.Total / (a.Total + b.Total) }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/sluice-rollouts/sluice/analysis"
@@ -69,22 +70,33 @@ func against(sums sequential.Sums, last window) string {
 	switch {
 	case last.Baseline.Total > 0:
 		return "against " + percent(last.Baseline.Rate())
-	case sums.Baseline.Total > 0:
-		return "against the baseline's earlier " + percent(sums.Baseline.Rate())
+	case sums.Past().Total > 0:
+		return "against the baseline's earlier " + percent(sums.Past().Rate())
 	}
 	return "with no baseline requests"
+}
+
+// doubts puts into words why a verdict is withheld.
+var doubts = map[sequential.Doubt]string{
+	sequential.LongBursts:     "a long burst or lull could still look the same",
+	sequential.HighBaseline:   "the baseline's rate is so high that it may be in an outage, which would hide a regression; if that rate is normal, set usualRate to it",
+	sequential.RaisedBaseline: "the baseline has been worse than at its best, which could hide a regression; retry once it is steady, or if its rate is normal, set usualRate to it",
+	sequential.UnwellPod:      "some of the baseline's pods are far worse than the rest, which could hide a regression; replace them and retry",
+	sequential.Relapsed:       "it had passed, but its latest windows are worse than the baseline's",
 }
 
 // shortfall says what an undecided test lacks.
 func shortfall(spec comparespec.Spec, st state) string {
 	sums := st.Sums
 	requests, ok := spec.Test.Shortfall(sums)
-	switch {
+	switch doubt := spec.Test.Doubt(sums); {
+	case doubt == sequential.Relapsed || doubt != sequential.NoDoubt && !ok:
+		return doubts[doubt]
 	case sums.Gross > 0:
 		return "the last window was grossly worse, which may be a burst or an outage"
 	case ok:
 		windows := math.Ceil(requests / sums.Canary.Total * float64(max(st.Windows-sums.SetAside, 1)))
-		return fmt.Sprintf("at these rates it needs about %s more canary requests, or %s more windows", rough(requests), rough(windows))
+		return strings.TrimSuffix(fmt.Sprintf("at these rates it needs about %s more canary requests, or %s more windows; %s", rough(requests), rough(windows), doubts[doubt]), "; ")
 	case sums.Canary.Total == 0 && sums.SetAside > 0:
 		return "the baseline is too bad to compare with; check the queries"
 	case sums.Canary.Total == 0:

@@ -121,7 +121,7 @@ func (st *state) due(spec comparespec.Spec) time.Time {
 func (st *state) add(spec comparespec.Spec, w window, fresh bool) sequential.Test {
 	if fresh {
 		sums := st.Sums.Restart()
-		sums.Gross = st.Sums.Gross // An outage is one at any weight.
+		sums.Gross, sums.Excused = st.Sums.Gross, st.Sums.Excused // An outage is one at any weight.
 		st.atWeight, st.Outdated = atWeight{Sums: sums}, false
 	}
 	test := spec.Test
