@@ -1,116 +1,81 @@
 // Calibrate measures the error rates of the sluice/compare gate on seeded
 // synthetic traffic, beside those of fixed thresholds on the same data. It
-// prints a Markdown table, and exits with 1 if a target is missed.
+// prints Markdown tables, and exits with 1 if a target is missed.
 package main
 
 import (
 	"flag"
 	"fmt"
-	"hash/fnv"
-	"math/rand/v2"
 	"os"
 	"slices"
 	"strings"
-
-	"github.com/sluice-rollouts/sluice/internal/sequential"
+	"sync"
 )
-
-const (
-	trials = 2000
-
-	// A fixed threshold fails a canary that exceeds it in more windows than this.
-	failureLimit = 2
-)
-
-// thresholds are a tight and a usual limit on the canary's error rate.
-var thresholds = [...]float64{0.02, 0.05}
-
-// An outcome tallies the trials of one scenario.
-type outcome struct {
-	passed, failed int
-	// took holds the window of each trial's verdict, or windows+1 for none.
-	took            []int
-	thresholdFailed [len(thresholds)]int
-}
-
-func (o outcome) percent(n int) float64 { return 100 * float64(n) / float64(len(o.took)) }
-func (o outcome) median() int           { return slices.Sorted(slices.Values(o.took))[len(o.took)/2] }
-func (o outcome) slowest() int          { return slices.Max(o.took) }
 
 func main() {
 	seed := flag.Uint64("seed", 1, "seed of the trials")
+	only := flag.String("case", "", "run only the cases whose names contain this")
 	flag.Parse()
 
-	fmt.Println("| Case | Passes | Fails | Inconclusive | Median windows | Fixed 2% fails | Fixed 5% fails | Target |")
-	fmt.Println("|---|--:|--:|--:|--:|--:|--:|---|")
-	missed := 0
-	for _, s := range scenarios {
-		o := s.run(sequential.Default, *seed)
-		var notes []string
-		for _, t := range s.targets {
-			if !t.met(o) {
-				missed++
-				t.text = "**MISSED** " + t.text
-			}
-			notes = append(notes, t.text)
-		}
-		median := fmt.Sprint(o.median())
-		if o.median() > windows {
-			median = fmt.Sprint("> ", windows)
-		}
-		fmt.Printf("| %s | %.2f%% | %.2f%% | %.2f%% | %s | %.2f%% | %.2f%% | %s |\n",
-			s.name, o.percent(o.passed), o.percent(o.failed), o.percent(trials-o.passed-o.failed), median,
-			o.percent(o.thresholdFailed[0]), o.percent(o.thresholdFailed[1]), strings.Join(notes, ", "))
+	ran, missed := 0, 0
+	for _, f := range families {
+		scenarios := slices.DeleteFunc(f.scenarios, func(s scenario) bool { return !strings.Contains(s.name, *only) })
+		ran += len(scenarios)
+		missed += report(f.name, scenarios, *seed)
 	}
-	if missed > 0 {
+	switch {
+	case ran == 0:
+		fmt.Fprintf(os.Stderr, "calibrate: no case has %q in its name\n", *only)
+		os.Exit(1)
+	case missed > 0:
 		fmt.Fprintf(os.Stderr, "calibrate: %d targets missed\n", missed)
 		os.Exit(1)
 	}
 }
 
-func (s scenario) run(test sequential.Test, seed uint64) outcome {
-	// A stream per name, so that adding a scenario changes no other's figures.
-	name := fnv.New64a()
-	name.Write([]byte(s.name))
-	r := rand.New(rand.NewPCG(seed, name.Sum64()))
-
-	var o outcome
-	for range trials {
-		trial := s.traffic.draw(r)
-		verdict, took := judge(test, trial)
-		o.took = append(o.took, took)
-		switch {
-		case verdict.Passed():
-			o.passed++
-		case verdict.Failed():
-			o.failed++
-		}
-		for i, threshold := range thresholds {
-			if breaches(trial, threshold) > failureLimit {
-				o.thresholdFailed[i]++
-			}
-		}
+// report prints the table of some scenarios, and returns how many targets they missed.
+func report(title string, scenarios []scenario, seed uint64) (missed int) {
+	if len(scenarios) == 0 {
+		return 0
 	}
-	return o
+	results := make([]result, len(scenarios))
+	var running sync.WaitGroup
+	for i, s := range scenarios {
+		running.Go(func() { results[i] = s.run(seed) })
+	}
+	running.Wait()
+
+	fmt.Printf("### %s\n\n", title)
+	fmt.Println("| Case | Passes | Fails | Inconclusive | Median windows | Fixed 2% fails | Fixed 5% fails | No history: passes | No history: fails | Target |")
+	fmt.Println("|---|--:|--:|--:|--:|--:|--:|--:|--:|---|")
+	for i, s := range scenarios {
+		res, o := results[i], results[i].informed
+		notes, n := s.check(res)
+		missed += n
+		median := fmt.Sprint(o.median())
+		if o.median() > res.windows {
+			median = fmt.Sprint("> ", res.windows)
+		}
+		fmt.Printf("| %s | %.2f%% | %.2f%% | %.2f%% | %s | %.2f%% | %.2f%% | %.2f%% | %.2f%% | %s |\n",
+			s.name, o.percent(o.passed), o.percent(o.failed), o.percent(trials-o.passed-o.failed), median,
+			o.percent(res.thresholdFailed[0]), o.percent(res.thresholdFailed[1]),
+			o.percent(res.blind.passed), o.percent(res.blind.failed), strings.Join(notes, ", "))
+	}
+	fmt.Println()
+	return missed
 }
 
-// judge looks after every window, as the gate does, and stops at a verdict.
-func judge(test sequential.Test, trial []sequential.Window) (verdict sequential.Verdict, took int) {
-	var sums sequential.Sums
-	for i, w := range trial {
-		sums = test.Add(sums, w)
-		if verdict := test.Judge(sums); verdict != sequential.Undecided {
-			return verdict, i + 1
-		}
+// check names each of the scenario's targets, and counts those that res misses.
+func (s scenario) check(res result) (notes []string, missed int) {
+	if len(s.targets) == 0 {
+		return []string{"**MISSED** every case needs a target"}, 1
 	}
-	return sequential.Undecided, len(trial) + 1
-}
-
-func breaches(trial []sequential.Window, threshold float64) (n int) {
-	for _, w := range trial {
-		if w.Canary.Rate() > threshold {
-			n++
+	for _, t := range s.targets {
+		if !t.met(res.informed) || !t.needsHistory && !t.met(res.blind) {
+			missed++
+			t.text = "**MISSED** " + t.text
 		}
+		notes = append(notes, t.text)
 	}
-	return n
+	return notes, missed
 }

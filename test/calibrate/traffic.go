@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"math"
 	"math/rand/v2"
 
@@ -13,8 +14,12 @@ const (
 	weight    = 0.1
 )
 
-// traffic describes the requests of a trial.
+// traffic is the family of generators that the gate's constants are tuned on.
 type traffic struct {
+	// rate is the baseline's usual error rate, if it is not errorRate.
+	rate float64
+	// length is the number of windows, if it is not windows.
+	length int
 	// ratio is θ: the canary's mean error rate over the baseline's.
 	ratio float64
 	// onset is the window, from 0, in which ratio starts to apply.
@@ -35,28 +40,37 @@ type traffic struct {
 }
 
 // An outage fails a fraction of both sides' requests, in the windows from
-// from up to until.
+// from up to until. Those before the run are negative.
 type outage struct {
 	fraction    float64
 	from, until int
 }
 
-// draw returns the windows of one trial.
-func (t traffic) draw(r *rand.Rand) []sequential.Window {
+// raise returns what the outage makes of a rate in window i.
+func (o outage) raise(i int, rate float64) float64 {
+	if i < o.from || i >= o.until {
+		return rate
+	}
+	return rate + o.fraction*(1-rate)
+}
+
+func (t traffic) draw(run, past *rand.Rand) trial {
+	return trial{history: t.history(past), windows: t.windows(run)}
+}
+
+func (t traffic) windows(r *rand.Rand) []sequential.Window {
+	usual := cmp.Or(t.rate, errorRate)
 	canaryBursts, baselineBursts := t.bursts(r), t.bursts(r)
-	trial := make([]sequential.Window, windows)
+	trial := make([]sequential.Window, cmp.Or(t.length, windows))
 	for i := range trial {
-		canary, baseline := errorRate*canaryBursts(), errorRate
+		canary, baseline := usual*canaryBursts(), usual
 		if i >= t.onset {
 			canary *= t.ratio
 		}
 		if !t.steadyBaseline {
 			baseline *= baselineBursts()
 		}
-		if i >= t.outage.from && i < t.outage.until {
-			canary += t.outage.fraction * (1 - canary)
-			baseline += t.outage.fraction * (1 - baseline)
-		}
+		canary, baseline = t.outage.raise(i, canary), t.outage.raise(i, baseline)
 		load, share := t.requests/weight, weight
 		if t.shifting {
 			load *= 1 + math.Sin(float64(i))/2
@@ -71,6 +85,19 @@ func (t traffic) draw(r *rand.Rand) []sequential.Window {
 		}
 	}
 	return trial
+}
+
+// history returns the baseline's counts from before the run.
+func (t traffic) history(r *rand.Rand) (history []sequential.Counts) {
+	bursts, age := t.bursts(r), sequential.HistoryAges[0]+1
+	for _, next := range sequential.HistoryAges {
+		factor := 1.0
+		for ; age > next && t.sigma > 0 && !t.steadyBaseline; age-- {
+			factor = bursts()
+		}
+		history = append(history, serve(r, t.requests/weight, t.outage.raise(-next, factor*cmp.Or(t.rate, errorRate))))
+	}
+	return history
 }
 
 // bursts returns a source of one side's factors, one for each window.
