@@ -112,7 +112,7 @@ func (g gate) advance(ctx context.Context, st *state) (analysis.Reading, error) 
 			st.History = &past
 			return analysis.Reading{}, err
 		}
-		after.History, after.Sums = nil, sequential.Start(past.Counts)
+		after.History, after.Before, after.Sums = nil, past.older(), sequential.Start(past.Counts)
 	}
 	s, fresh := st.next(g.spec)
 	w, err := read(ctx, g.source, g.spec, s)

@@ -38,3 +38,11 @@ func (h history) complete(ctx context.Context, from source, spec comparespec.Spe
 	}
 	return h, nil
 }
+
+// older totals the windows that an outage which is under way is least likely to cover.
+func (h history) older() (sum sequential.Counts) {
+	for _, c := range h.Counts[:min(len(h.Counts), len(sequential.HistoryAges)/2)] {
+		sum.Bad, sum.Total = sum.Bad+c.Bad, sum.Total+c.Total
+	}
+	return sum
+}

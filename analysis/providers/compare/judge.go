@@ -112,7 +112,7 @@ func (g gate) looksAsBefore(st *state) bool {
 		return false
 	}
 	rate, test := st.Sums.Canary.Rate(), g.spec.Test
-	return rate < test.Floor || rate <= test.Tolerate*st.Sums.Baseline.Rate() || rate <= test.Tolerate*st.Passed.Rate()
+	return rate < test.Floor || rate <= test.Tolerate*st.Sums.Baseline.Rate() || rate <= test.Tolerate*st.earlierRate(test)
 }
 
 // doubt says why the counts behind a pass may not be what the user meant, if so.

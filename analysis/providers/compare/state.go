@@ -22,6 +22,8 @@ type state struct {
 	Cursor time.Time `json:"cursor"`
 	// History is the baseline's past, until it has all been read.
 	History *history `json:"history,omitempty"`
+	// Before totals the older half of that past.
+	Before sequential.Counts `json:"before,omitzero"`
 
 	// WeightSince is the Subject's, as last seen.
 	WeightSince time.Time `json:"weightSince,omitzero"`
@@ -126,10 +128,8 @@ func (st *state) add(spec comparespec.Spec, w window, fresh bool) sequential.Tes
 	}
 	test := spec.Test
 	if st.alone(w.Window) {
-		// The canary's own rate stands in for the ratio. The baseline's was only
-		// estimated, so it is taken at two standard errors less.
-		earlier := (st.Passed.Bad - 2*math.Sqrt(st.Passed.Bad)) / max(st.Passed.Total, 1)
-		test.Floor = max(test.Floor, min(test.Reject*earlier, comparespec.MaxFloor))
+		// The canary's own rate stands in for the ratio.
+		test.Floor = max(test.Floor, min(test.Reject*st.earlierRate(test), comparespec.MaxFloor))
 	}
 	st.Cursor, st.Windows, st.Sums = w.to, st.Windows+1, test.Add(st.Sums, w.Window, w.pods...)
 	if st.First == nil && w.Canary.Total > 0 {
@@ -139,6 +139,19 @@ func (st *state) add(spec comparespec.Spec, w window, fresh bool) sequential.Tes
 		st.Surplus = max(0, st.Surplus+w.canary.part-w.canary.total)
 	}
 	return test
+}
+
+// earlierRate is the baseline's rate at the last pass, less two standard errors.
+// An outage may have raised it then, so what is known to be usual caps it.
+func (st *state) earlierRate(test sequential.Test) float64 {
+	rate := (st.Passed.Bad - 2*math.Sqrt(st.Passed.Bad)) / max(st.Passed.Total, 1)
+	switch {
+	case test.UsualRate > 0:
+		return min(rate, test.UsualRate)
+	case st.Before.Total > 0:
+		return min(rate, max(st.Before.Bad, 1)/st.Before.Total)
+	}
+	return rate
 }
 
 // alone reports whether a canary that has passed before has, with w, next to no

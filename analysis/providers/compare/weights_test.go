@@ -75,6 +75,19 @@ func TestEachWeightIsJudgedAfresh(t *testing.T) {
 	}
 }
 
+func TestAnOutageAtTheLastPassDoesNotRaiseTheBar(t *testing.T) {
+	outage := rates{500, 100000, 18000, 900000} // Stable alone is unwell.
+	g := inRollout(true, func(at time.Time) rates {
+		if at.Before(minute(0)) {
+			return healthy
+		}
+		return changing(outage, 20, rates{200, 10000, 0, 0})(at)
+	})
+	expectProvisional(t, g.until(t, minute(20)), "")
+	g.req.Subject.WeightSince = minute(20)
+	expect(t, g.until(t, minute(60)), inconclusive, "under 2%")
+}
+
 func TestAPassLapsesWithTheEvidenceForIt(t *testing.T) {
 	for name, then := range map[string]rates{"no data": {}, "alone and three times as bad": {300, 10000, 0, 0}} {
 		t.Run(name, func(t *testing.T) {
