@@ -67,10 +67,10 @@ func (st *state) beginExposure(t target, reach reach, weight int32) {
 		return
 	}
 	if e.Reach == unreached {
-		e.Reach, e.Since = reach, st.inEffectAt().UnixMilli()
+		e.Reach, e.Since = reach, st.inEffectAt()
 	}
 	if t.currentPods == 0 || st.reached(t) {
-		e.Weight, e.WeightSince = weight, max(e.Since, st.inEffectAt().UnixMilli())
+		e.Weight, e.WeightSince = weight, max(e.Since, st.inEffectAt())
 	}
 }
 
@@ -115,7 +115,7 @@ func (st *state) reach(t target) reach {
 		return apart
 	case current.Available == 0:
 		return unreached
-	case routing.Mode == model.BlueGreen && routing.Points(traffic.Stable, current.Hash):
+	case routing.Mode == model.BlueGreen && st.status.BlueGreen.ScaleUpPreviewCheckPoint && routing.Points(traffic.Stable, current.Hash):
 		return live
 	case !routing.Points(traffic.Canary, current.Hash):
 		return unreached
@@ -163,13 +163,14 @@ func (st *state) missedBreak(t target) bool {
 	return w.ReadySince.IsZero() || w.ReadySince.UnixMilli() > st.checkpoint.Exposure.WeightSince
 }
 
-// inEffectAt is when every proxy can be taken to have the routes as they are.
-func (st *state) inEffectAt() time.Time {
+// inEffectAt is when every proxy can be taken to have the routes as they are, in
+// Unix milliseconds, rounded up.
+func (st *state) inEffectAt() int64 {
 	at := latest(st.now, st.Routing.SettlesAt)
 	if _, slow := unconfirmed(&st.Routing); slow && st.Routing.Busy(traffic.Canary) {
-		return latest(at, st.Routing.WeightsChangedAt.Add(st.spec.ScaleDownDelay()))
+		at = latest(at, st.Routing.WeightsChangedAt.Add(st.spec.ScaleDownDelay()))
 	}
-	return at
+	return at.Add(time.Millisecond - 1).UnixMilli()
 }
 
 // exposureFor returns what a run has to know of the current revision.

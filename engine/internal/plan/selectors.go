@@ -93,6 +93,8 @@ func (c *converger) mayPointFirst(before *model.Routing, side traffic.Side, hash
 		return before.Mode == model.Unrouted || carriesAll || c.drained(hash)
 	case side == traffic.Canary && (hash != t.current || t.aborting || before.Weight(side) > t.want.Canary):
 		return false // The weight is leaving.
+	case side == traffic.Canary && c.Replicas > 0 && c.Revision(hash).Serving() == 0:
+		return false // So are header routes and mirrors, which need a pod as a weight does.
 	default:
 		// A revision is sized for the weights that proxies may still hold.
 		rev := c.Revision(hash)

@@ -43,8 +43,10 @@ func (o *Oracle) followRoutes(c world.Change) {
 		bg := ro.Spec.Strategy.BlueGreen
 		for _, a := range [...]audience{{rs.Hash, false}, {rs.Hash, true}} {
 			open := !routed(ro) || routes.share(rs.Hash, "").part > 0 || routes.references(rs.Hash)
-			if a.preview {
-				open = bg != nil && routes.selects(backend{name: bg.PreviewService}, rs.Hash)
+			if a.preview && (bg == nil || bg.PreviewService == "") {
+				continue // The Service stays as it was.
+			} else if a.preview {
+				open = routes.selects(backend{name: bg.PreviewService}, rs.Hash)
 			}
 			// With no router left, it has nothing to wait for.
 			if was := o.routings[a]; open != was.open || !routed(ro) && was.since > liveAt {

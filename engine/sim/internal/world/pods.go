@@ -29,6 +29,8 @@ const (
 const (
 	slowStartup = 20 * time.Second
 	flapTime    = 2 * time.Second
+	// A time with no ready pod that is shorter than blip leaves no gap in any metric.
+	blip = time.Second
 )
 
 // A ReplicaSet is a revision and its true pods, of which its status is only a report.
@@ -45,8 +47,9 @@ type ReplicaSet struct {
 	// unreported counts the available pods that have failed since the last status.
 	unreported int32
 	syncing    bool
-	// readySince is when it last went from no ready pod to one.
-	readySince time.Duration
+	// readySince is when it last went from no ready pod to one, and failedAt is
+	// when a ready pod last failed.
+	readySince, failedAt time.Duration
 }
 
 type pod struct {
@@ -251,7 +254,7 @@ func (rs *ReplicaSet) start(p *pod, delay time.Duration) {
 		return
 	}
 	p.next = w.After(delay, func() {
-		if _, serves := rs.ReadySince(); !serves {
+		if _, serves := rs.ReadySince(); !serves && (rs.failedAt == 0 || w.now-rs.failedAt >= blip) {
 			rs.readySince = w.now
 		}
 		p.ready, p.readyAt, p.object = true, w.now, nil
@@ -270,6 +273,9 @@ func (rs *ReplicaSet) start(p *pod, delay time.Duration) {
 func (rs *ReplicaSet) fail(p *pod, length time.Duration) {
 	if rs.available(p) {
 		rs.unreported++
+	}
+	if p.ready {
+		rs.failedAt = rs.world.now
 	}
 	p.ready, p.object = false, nil
 	p.next.cancel()
