@@ -30,7 +30,7 @@ func ask(req *Request, measure func() (Reading, error)) (Reading, error) {
 	}
 	end := since.Add(throttlePatience)
 	if retryAt.After(end) && !req.Now.Before(end) {
-		return gaveUp(carryOver(req), errors.New("it asks to wait until "+retryAt.UTC().Format(time.RFC3339))), nil
+		return gaveUp(carryOver(req), errors.New("it throttles them until "+retryAt.UTC().Format(time.RFC3339))), nil
 	}
 	reading, err := measure()
 	var throttled *Throttled
@@ -47,7 +47,7 @@ func ask(req *Request, measure func() (Reading, error)) (Reading, error) {
 	retryAt = roundUp(time.Now().Add(cmp.Or(max(0, throttled.RetryAfter), verdict.ErrorRetry)))
 	held := Reading{
 		Phase: v1alpha1.AnalysisPhaseRunning, Query: reading.Query, ResumeAt: retryAt,
-		Message: fmt.Sprintf("waits until %s, since its source is throttling requests: %v", retryAt.UTC().Format(time.RFC3339), err),
+		Message: fmt.Sprintf("waits until %s, since its source is not taking requests: %v", retryAt.UTC().Format(time.RFC3339), err),
 		State: map[string]string{
 			evidence.KeyAwaits: "source", keyThrottledSince: since.UTC().Format(time.RFC3339), keyRetryAt: retryAt.UTC().Format(time.RFC3339),
 		},
@@ -62,7 +62,7 @@ func ask(req *Request, measure func() (Reading, error)) (Reading, error) {
 func gaveUp(reading Reading, cause error) Reading {
 	return Reading{
 		Phase: v1alpha1.AnalysisPhaseInconclusive, Final: true, Query: reading.Query, State: reading.State,
-		Message: fmt.Sprintf("its source has throttled requests for %s: %v", throttlePatience, cause),
+		Message: fmt.Sprintf("its source has not taken requests for %s: %v", throttlePatience, cause),
 	}
 }
 
