@@ -15,6 +15,12 @@ const (
 	// the baseline has bursts of its own.
 	firstFailOdds = 5
 	failOdds      = 60
+
+	// From burstyWobble, a rate that moves by a third, the baseline has bursts. One
+	// that holds level looks just like a regression, so a failure then waits until
+	// it has lasted burstyFailWindows, unless it is gross.
+	burstyWobble      = 0.1
+	burstyFailWindows = 20
 )
 
 // A model is one account of how log θ moves: a level that wanders around a
@@ -30,13 +36,12 @@ type model struct {
 	forPass, forFail float64
 }
 
-// A subject is the kind of canary that a model describes.
+// A subject is the kind of canary that a model describes, if any one kind.
 type subject int
 
 const (
-	anyCanary subject = iota
 	// likeBaseline has a θ of about 1.
-	likeBaseline
+	likeBaseline subject = iota + 1
 	// unlucky is tolerable on average, and may be in a long burst. A failure has
 	// to rule it out.
 	unlucky
@@ -180,7 +185,14 @@ func (b bursts) noLull() bool { return b.oddsAgainst(lucky) > passOdds }
 
 // noBurst reports whether a canary that has looked bad for so many windows is
 // not just in a long burst.
-func (b bursts) noBurst(windows float64, baseline series) bool {
-	dispersion := baseline.dispersion()
-	return b.oddsAgainst(unlucky) > min(firstFailOdds*windows/MinFailWindows*dispersion*dispersion, failOdds)
+func (t Test) noBurst(s Sums, windows float64) bool {
+	wait := float64(burstyFailWindows)
+	if s.Versus.Scatter.ratio() > grossFactor*t.Reject {
+		wait = maxBurstWindows
+	}
+	if windows < wait && max(s.Usual.Bursts, s.Beside.wobble(s.Beside.sureDispersion())) > burstyWobble {
+		return false
+	}
+	dispersion := s.Beside.dispersion()
+	return s.Bursts.oddsAgainst(unlucky) > min(firstFailOdds*windows/MinFailWindows*dispersion*dispersion, failOdds)
 }

@@ -42,7 +42,11 @@ func (t Test) grade(s Sums, w Window) (gross, excused bool) {
 	}
 	dispersion := beside.sureDispersion()
 	clump := min(dispersion, maxClump)
-	if dead || dispersion == 1 {
+	// A few windows from inside one long burst understate the wobble, so the run's
+	// counts for two deviations and more. The history's windows are far apart.
+	const longRun = (1 + lasting) / (1 - lasting)
+	wobble := max(4*beside.wobble(dispersion)*(1+longRun/max(beside.Windows, 1)), s.Usual.Bursts)
+	if dead || wobble == 0 {
 		return true, !exceeds(w.Canary, w.Baseline, limit, clump)
 	}
 	if w.Canary.Rate() < limit*beside.Rate() {
@@ -50,10 +54,9 @@ func (t Test) grade(s Sums, w Window) (gross, excused bool) {
 		return false, false
 	}
 
-	// The baseline has bursts, so the canary may. A few windows from inside one
-	// long burst understate them, so up to twice the limit is always excused.
-	const longRun = (1 + lasting) / (1 - lasting)
-	burst := limit * min(1+2*math.Sqrt(beside.wobble(dispersion)*(1+longRun/beside.Windows)), maxBurst)
+	// The baseline has bursts, so the canary may. However small they have been,
+	// a window that is plainly under twice the limit is excused.
+	burst := limit * min(1+math.Sqrt(wobble), maxBurst)
 	mean := max(beside.Rate(), s.Usual.All.plus(w.Baseline).Rate())
 	return true, w.Canary.Rate() < burst*mean || !exceeds(w.Canary, w.Baseline, burst, clump) ||
 		exceeds(w.Baseline, w.Canary, 1/(2*limit), 1)

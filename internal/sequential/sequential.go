@@ -133,7 +133,7 @@ func (t Test) confirmed(s Sums, verdict Verdict, windows float64) bool {
 	case NotWorse:
 		return t.Lenient || s.Bursts.noLull()
 	case Worse:
-		return s.Bursts.noBurst(windows, s.Beside)
+		return t.noBurst(s, windows)
 	}
 	return true
 }

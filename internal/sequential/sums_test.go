@@ -5,6 +5,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"os"
+	"slices"
 	"testing"
 )
 
@@ -64,5 +65,26 @@ func TestEachCaseForAVerdictWeighsOne(t *testing.T) {
 		if odds := (bursts{}).oddsAgainst(wronged); math.Abs(odds-1) > 1e-9 {
 			t.Errorf("the odds against subject %d start at %v, want 1", wronged, odds)
 		}
+	}
+}
+
+func TestBurstsInTheHistoryDelayAFailure(t *testing.T) {
+	bursty := slices.Concat(history(5, 90), history(1, 450), history(6, 90), history(1, 450), history(3, 90))
+	tests := map[string]struct {
+		history []Counts
+		bad     float64
+		want    Verdict
+		at      int
+	}{
+		"a steady history":     {history(16, 90), 50, Worse, MinFailWindows},
+		"a bursty one":         {bursty, 50, Worse, burstyFailWindows},
+		"but not of an outage": {bursty, 1000, Outage, MinOutageWindows},
+	}
+	for name, tt := range tests {
+		t.Run(name, func(t *testing.T) {
+			if got, at, _ := resume(Default, Start(tt.history), times(60, tt.bad, 1000, 90, 9000)); got != tt.want || at != tt.at {
+				t.Errorf("verdict %d in window %d, want %d in window %d", got, at, tt.want, tt.at)
+			}
+		})
 	}
 }

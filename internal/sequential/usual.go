@@ -2,6 +2,7 @@ package sequential
 
 import (
 	"cmp"
+	"math"
 	"slices"
 )
 
@@ -29,6 +30,8 @@ const (
 type usual struct {
 	// History is whether All has windows from before the run.
 	History bool `json:"history,omitempty"`
+	// Bursts is the wobble of those windows, if it was plainly more than chance.
+	Bursts float64 `json:"bursts,omitempty"`
 	// All totals those and the run's, without pods that were unwell.
 	All stretch `json:"all,omitzero"`
 	// Steps sums the squared changes of rate between them, less chance's part.
@@ -47,6 +50,10 @@ func Start(history []Counts) Sums {
 		u = u.add(c)
 	}
 	u.History = u.All.Total > 0
+	// Chance moves the wobble by about 2 √windows / bad.
+	if wobble := u.wobble(); wobble > max(burstyWobble, 6*math.Sqrt(u.All.Windows)/u.All.Bad) {
+		u.Bursts = wobble
+	}
 	return Sums{Usual: u}
 }
 

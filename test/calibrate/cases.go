@@ -108,6 +108,9 @@ var variations = slices.Concat(
 	pair("0.1% errors, only the canary correlated", traffic{rate: 0.001, requests: 1000, sigma: 0.7, correlation: 0.8, steadyBaseline: true}.at),
 	pair("5% errors", traffic{rate: 0.05, requests: 1000}.at, givenHistory(passesAtLeast(85))),
 	[]scenario{
+		// With no history, a spell from window 1 has the counts of a regression.
+		one("Healthy, spells of 5×", traffic{ratio: 1, requests: 1000, spell: 5}, givenHistory(failsAtMost(2))),
+		one("2×, spells of 5×", traffic{ratio: 2, requests: 1000, spell: 5}, passesAtMost(5)),
 		one("Healthy, 0.01% errors", traffic{ratio: 1, rate: 0.0001, requests: 1000}, failsAtMost(1), passesAtLeast(95)),
 		one("1.2×", traffic{ratio: 1.2, requests: 1000}, failsAtMost(2), passesAtLeast(85)),
 		one("1.2×, 10% errors", traffic{ratio: 1.2, rate: 0.1, requests: 1000}, failsAtMost(2)),

@@ -30,6 +30,9 @@ type traffic struct {
 	sigma float64
 	// correlation is that of the factor's logarithm from one window to the next.
 	correlation float64
+	// spell, if not 0, replaces that factor with one that is off or on: that many
+	// times higher, for 4 windows in 24 on average.
+	spell float64
 	// steadyBaseline confines bursts to the canary.
 	steadyBaseline bool
 	outage         outage
@@ -92,7 +95,7 @@ func (t traffic) history(r *rand.Rand) (history []sequential.Counts) {
 	bursts, age := t.bursts(r), sequential.HistoryAges[0]+1
 	for _, next := range sequential.HistoryAges {
 		factor := 1.0
-		for ; age > next && t.sigma > 0 && !t.steadyBaseline; age-- {
+		for ; age > next && t.sigma+t.spell > 0 && !t.steadyBaseline; age-- {
 			factor = bursts()
 		}
 		history = append(history, serve(r, t.requests/weight, t.outage.raise(-next, factor*cmp.Or(t.rate, errorRate))))
@@ -102,10 +105,28 @@ func (t traffic) history(r *rand.Rand) (history []sequential.Counts) {
 
 // bursts returns a source of one side's factors, one for each window.
 func (t traffic) bursts(r *rand.Rand) func() float64 {
+	if t.spell > 0 {
+		return t.spells(r)
+	}
 	level := r.NormFloat64()
 	return func() float64 {
 		level = t.correlation*level + math.Sqrt(1-t.correlation*t.correlation)*r.NormFloat64()
 		return math.Exp(t.sigma*level - t.sigma*t.sigma/2)
+	}
+}
+
+func (t traffic) spells(r *rand.Rand) func() float64 {
+	const start, stop = 1.0 / 20, 1.0 / 4
+	const part = start / (start + stop)
+	on, mean := r.Float64() < part, 1+part*(t.spell-1)
+	return func() float64 {
+		if chance := r.Float64(); on && chance < stop || !on && chance < start {
+			on = !on
+		}
+		if on {
+			return t.spell / mean
+		}
+		return 1 / mean
 	}
 }
 
