@@ -15,6 +15,7 @@ func datadogSite(t *testing.T, answer http.HandlerFunc) map[string]string {
 	routes := http.NewServeMux()
 	routes.Handle("GET /api/v1/query", answer)
 	routes.Handle("POST /api/v2/query/scalar", answer)
+	routes.Handle("GET /api/v2/metrics/hits/all-tags", reply(0, `{"data":{"type":"metrics","id":"hits","attributes":{"tags":["service:shop","status:500"]}}}`))
 	url := serve(t, func(w http.ResponseWriter, r *http.Request) {
 		if key := r.Header.Get("DD-API-KEY"); key != "api-value" || r.Header.Get("DD-APPLICATION-KEY") != "app-value" {
 			reply(http.StatusForbidden, `{"errors":["Forbidden: `+key+`"]}`)(w, r)

@@ -31,6 +31,8 @@ func TestLookback(t *testing.T) {
 		case strings.Contains(r.URL.Path, "GetMetricData"):
 			w.Header().Set("Smithy-Protocol", "rpc-v2-cbor")
 			_, _ = w.Write(cbor.Encode(page("Complete", 1)))
+		case r.Header.Get("DD-API-KEY") != "":
+			reply(0, `{"series":[{"pointlist":[[1,2]]}],"data":{"attributes":{"columns":[{"type":"number","values":[2]}]}}}`)(w, r)
 		case r.URL.Path == "/":
 			rows(`[{"n":1}]`)(w, r)
 		default:

@@ -33,7 +33,7 @@ func nerdGraph(t *testing.T, answer http.HandlerFunc) secrets {
 			reply(http.StatusBadRequest, `{"errors":[{"message":"not a query"}]}`)(w, r)
 		case v.AccountID != 1234567:
 			reply(0, `{"data":{"actor":{"account":null}}}`)(w, r)
-		case v.Timeout < 1 || !strings.HasPrefix(v.Query, "SELECT"):
+		case v.Timeout < 1 || !strings.HasPrefix(v.Query, "SELECT") && !strings.HasPrefix(v.Query, "SHOW"):
 			reply(0, `{"errors":[{"message":"NRQL Syntax Error"}]}`)(w, r)
 		default:
 			answer(w, r)
@@ -175,6 +175,8 @@ func TestNewRelicTellsZeroFromSilence(t *testing.T) {
 					rows(tt.result)(w, r)
 				case got == "SELECT count(*)"+from && tt.events != "":
 					rows(tt.events)(w, r)
+				case strings.HasPrefix(got, "SELECT keyset()"), strings.HasPrefix(got, "SHOW"):
+					shopEvents(w, r)
 				default:
 					t.Errorf("got the query %s", got)
 				}

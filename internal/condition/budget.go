@@ -35,6 +35,10 @@ type Budget struct {
 	left, unchecked int
 	// patterns are the regular expressions that have been paid for.
 	patterns map[string]*pattern
+	// unlike are the names that have been told apart, and proofread the steps that
+	// went into looking for misspelt ones.
+	unlike    map[Misspelling]bool
+	proofread int
 }
 
 // NewBudget returns a full Budget, which ends early if ctx does.

@@ -53,6 +53,8 @@ type Outcome struct {
 	// SawEmpty is whether a test for missing data found some missing. To have
 	// such a test is not enough: isNil(result) is false of an empty list.
 	SawEmpty bool
+	// Misspelt is the first field that was absent beside one of nearly its name.
+	Misspelt Misspelling
 }
 
 // Compile returns the Condition for source, from a cache if it was seen lately.
@@ -109,7 +111,7 @@ func (c *Condition) Eval(b *Budget, result any) (Outcome, error) {
 	if !ok {
 		return Outcome{}, fmt.Errorf("expected bool, but got %T", value)
 	}
-	return Outcome{Holds: holds, ComparedNaN: seen.sawNaN, SawEmpty: seen.sawEmpty || c.skippedGuardSawEmpty(b, result)}, nil
+	return Outcome{Holds: holds, ComparedNaN: seen.sawNaN, SawEmpty: seen.sawEmpty || c.skippedGuardSawEmpty(b, result), Misspelt: seen.misspelt}, nil
 }
 
 // skippedGuardSawEmpty runs the guards that the other side of an operator has

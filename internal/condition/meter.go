@@ -216,7 +216,7 @@ func (w *weights) Visit(node *ast.Node) {
 	case *ast.StringNode:
 		w.total += len(n.Value) / 16
 	case *ast.MemberNode, *ast.SliceNode:
-		w.total += 8
+		w.total += 8 + hookSteps
 	case *ast.ArrayNode:
 		w.total += 12 + 12*len(n.Nodes)
 	case *ast.MapNode:

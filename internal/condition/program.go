@@ -36,6 +36,7 @@ const (
 	payName   = "sluice pay"
 	tickName  = "sluice tick"
 	matchName = "sluice match"
+	fieldName = "sluice field"
 )
 
 // scope holds the variables of an expression.
@@ -47,6 +48,7 @@ type scope struct {
 	Pay    func(...any) any `expr:"sluice pay"`
 	Tick   func(any) any    `expr:"sluice tick"`
 	Match  func(...any) any `expr:"sluice match"`
+	Field  func(...any) any `expr:"sluice field"`
 }
 
 // hookTypes has the type of each of the scope's functions, by name.
@@ -73,6 +75,7 @@ type probe struct {
 	// held are the operands of the operations that are yet to be paid for.
 	held             []any
 	sawNaN, sawEmpty bool
+	misspelt         Misspelling
 }
 
 func (p *program) run(b *Budget, result any) (value any, seen *probe, err error) {
@@ -81,7 +84,7 @@ func (p *program) run(b *Budget, result any) (value any, seen *probe, err error)
 	b.spend(50 + p.steps)
 	// The Budget limits memory. expr's own limit would refuse a large reply.
 	machine := vm.VM{MemoryBudget: 2 * maxSteps}
-	value, err = machine.Run(p.code, &scope{result, seen.see, seen.guard, seen.hold, seen.pay, seen.tick, seen.match})
+	value, err = machine.Run(p.code, &scope{result, seen.see, seen.guard, seen.hold, seen.pay, seen.tick, seen.match, seen.field})
 	return value, seen, oneLine(err)
 }
 
@@ -141,6 +144,7 @@ func (d *draft) checkPatterns() (err error) {
 func (d *draft) compile() (*program, error) {
 	d.rewrite(visitor(compareWithBounds))
 	w := weigh(&d.tree.Node)
+	d.rewrite(fields{})
 	d.rewrite(meter{w})
 	code, err := compiler.Compile(d.tree, d.config)
 	if err != nil {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/sluice-rollouts/sluice/api/v1alpha1"
 	"github.com/sluice-rollouts/sluice/internal/lenient"
+	"github.com/sluice-rollouts/sluice/internal/spelling"
 )
 
 var kinds = []string{
@@ -105,46 +106,20 @@ func (s *subject) checkName() {
 // up to three; or a forgotten ending, as in minReady for minReadySeconds.
 func nearest(word string, candidates []string) string {
 	const maxSlips, minStem, maxLength = 3, 6, 100
-	word = fold(word)
+	word = spelling.Fold(word)
 	best, fewest := "", min(max(1, len(word)/4), maxSlips)+1
 	for _, candidate := range candidates {
 		if len(word) > len(candidate)+maxSlips || len(candidate) > maxLength {
 			continue
 		}
-		if slips := editDistance(word, fold(candidate)); slips < fewest {
+		if slips := spelling.Slips(word, spelling.Fold(candidate)); slips < fewest {
 			best, fewest = candidate, slips
 		}
 	}
 	for _, candidate := range candidates {
-		if best == "" && len(word) >= minStem && strings.HasPrefix(fold(candidate), word) {
+		if best == "" && len(word) >= minStem && strings.HasPrefix(spelling.Fold(candidate), word) {
 			best = candidate
 		}
 	}
 	return best
-}
-
-func fold(word string) string {
-	return strings.ToLower(strings.ReplaceAll(strings.ReplaceAll(word, "-", ""), "_", ""))
-}
-
-// editDistance counts insertions, deletions, replacements and swaps of neighbours.
-func editDistance(a, b string) int {
-	d := make([][]int, len(a)+1)
-	for i := range d {
-		d[i] = make([]int, len(b)+1)
-		for j := range d[i] {
-			switch {
-			case i == 0 || j == 0:
-				d[i][j] = i + j
-			case a[i-1] == b[j-1]:
-				d[i][j] = d[i-1][j-1]
-			default:
-				d[i][j] = 1 + min(d[i-1][j], d[i][j-1], d[i-1][j-1])
-				if i > 1 && j > 1 && a[i-1] == b[j-2] && a[i-2] == b[j-1] {
-					d[i][j] = min(d[i][j], 1+d[i-2][j-2])
-				}
-			}
-		}
-	}
-	return d[len(a)][len(b)]
 }

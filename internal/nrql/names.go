@@ -18,6 +18,8 @@ type Name struct {
 	From, Attribute string
 	// Tested means that the query asks whether the attribute is set, as with IS TRUE.
 	Tested bool
+	// Values are the strings that it is compared with, by =, != or IN.
+	Values []string
 }
 
 // From returns q's event types as written, or "" if it reads a subquery or a join.
@@ -62,10 +64,10 @@ func (q Query) Names() (names []Name) {
 			case i > 0 && in[i-1].is("AS"):
 				aliases = append(aliases, t.text)
 			case attributes && in.isAttribute(i):
-				names = append(names, Name{from, t.text, i+1 < len(in) && in[i+1].is("IS")})
+				names = append(names, Name{from, t.text, i+1 < len(in) && in[i+1].is("IS"), in[i+1:].compared()})
 			case attributes && i > 1 && in[i-2].is("metricName") && in[i-1].is("="):
 				if metric, ok := t.literal(); ok && !strings.Contains(metric, "`") {
-					names = append(names, Name{from, "`" + metric + "`", true})
+					names = append(names, Name{from, "`" + metric + "`", true, nil})
 				}
 			}
 		}
@@ -74,6 +76,22 @@ func (q Query) Names() (names []Name) {
 		visit(c.tokens[1:], from != "" && slices.Contains([]string{"SELECT", "WHERE", "WITH"}, c.keyword))
 	}
 	return slices.DeleteFunc(names, func(n Name) bool { return n.From == from && slices.Contains(aliases, n.Attribute) })
+}
+
+// compared returns the strings in the comparison that ts start with, if any.
+func (ts tokens) compared() (values []string) {
+	if len(ts) > 0 && ts[0].is("NOT") {
+		ts = ts[1:]
+	}
+	if len(ts) < 2 || !slices.ContainsFunc([]string{"=", "!=", "IN"}, ts[0].is) {
+		return nil
+	}
+	for _, t := range append(tokens{ts[1]}, ts[1].inside...) {
+		if value, ok := t.literal(); ok {
+			values = append(values, value)
+		}
+	}
+	return values
 }
 
 func (ts tokens) isAttribute(i int) bool {

@@ -169,8 +169,7 @@ func (w *walker) visitBoth(n *metricsql.BinaryOpExpr, in scope) {
 	w.visit(n.Right, in)
 
 	byPod := strings.EqualFold(n.GroupModifier.Op, "on") && slices.Contains(n.GroupModifier.Args, "pod")
-	keepsUnmatched := slices.Contains([]string{"or", "unless", "default", "ifnot"}, strings.ToLower(n.Op)) || n.FillLeft != nil || n.FillRight != nil
-	if !byPod || keepsUnmatched || w.revision == "" {
+	if !byPod || keepsUnmatched(n) || w.revision == "" {
 		return
 	}
 	confined := func(side []selector) bool {

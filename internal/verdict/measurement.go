@@ -4,7 +4,7 @@
 //
 // Failed and Error are decided as in Argo Rollouts. A pass needs more: a
 // successful measurement, and one that rests on neither NaN, missing or stale
-// data, nor one series out of many. Lenient verdicts drop those needs.
+// data, a misspelt field, nor one series out of many. Lenient verdicts drop those needs.
 package verdict
 
 import (
@@ -61,6 +61,10 @@ func (c *check) set() bool { return c.source != "" }
 
 func (c *check) String() string { return fmt.Sprintf("%s `%s` is %t", c.field, c.source, c.Holds) }
 
+func (c *check) misspelling() string {
+	return fmt.Sprintf("%s reads the field %s, which the result does not have; did you mean %s?", c.field, c.Misspelt.Field, c.Misspelt.Meant)
+}
+
 func (c *check) run(budget *condition.Budget, result any) error {
 	if !c.set() {
 		return nil
@@ -83,6 +87,12 @@ func Judge(ctx context.Context, metric v1alpha1.Metric, sample Sample, lenient b
 	case lenient:
 	case doubt != nil && doubt.Foreign && !whole.success.Holds && !whole.failure.Holds:
 		return Verdict{v1alpha1.AnalysisPhaseInconclusive, doubt.Reason}
+	case doubt != nil && !doubt.Foreign && sample.NoData && v.Phase == v1alpha1.AnalysisPhaseError:
+		// The doubt says why there is no data. What would have passed is left to a person.
+		if whole.judge(budget, sample, true).Phase == v1alpha1.AnalysisPhaseSuccessful {
+			v.Phase = v1alpha1.AnalysisPhaseInconclusive
+		}
+		v.Reason = doubt.Reason
 	case v.Phase != v1alpha1.AnalysisPhaseSuccessful:
 	case doubt != nil && !doubt.Foreign:
 		return Verdict{v1alpha1.AnalysisPhaseInconclusive, doubt.Reason}
@@ -119,6 +129,10 @@ func (cs conditions) judge(budget *condition.Budget, sample Sample, lenient bool
 	case lenient:
 	case sample.NoData && !success.SawEmpty && !failure.SawEmpty:
 		return Verdict{v1alpha1.AnalysisPhaseError, emptyAdvice}
+	case success.Misspelt.Field != "":
+		return Verdict{v1alpha1.AnalysisPhaseInconclusive, success.misspelling()}
+	case failure.Misspelt.Field != "":
+		return Verdict{v1alpha1.AnalysisPhaseInconclusive, failure.misspelling()}
 	case (success.ComparedNaN || failure.ComparedNaN || !sample.scanned && holdsNaN(sample.Result)) && !success.handlesNaN && !failure.handlesNaN:
 		return Verdict{v1alpha1.AnalysisPhaseInconclusive, nanAdvice}
 	}

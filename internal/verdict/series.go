@@ -19,8 +19,8 @@ type Series struct {
 	// query are held to the same condition.
 	Query string
 
-	// Unseen means that the Sample's Result is another series alone. Result is
-	// then what takes its place, and NoData is whether that is empty.
+	// Unseen means that the Sample's Result does not hold it. Result is then what
+	// takes its place, and NoData is whether that is empty. Such series come last.
 	Unseen, NoData bool
 }
 
@@ -33,12 +33,20 @@ func (n Name) String() string { return string(n) }
 // conditions that saw only one. If one does not pass, the template's author
 // may not have meant it to count, so it is left to a person.
 func judgeSeries(budget *condition.Budget, metric v1alpha1.Metric, sample Sample) Verdict {
-	series, view := sample.Series, func(s Series) Sample { return Sample{Result: s.Result, NoData: s.NoData} }
-	if !series[0].Unseen {
-		var index int
-		metric, index = loneIndexed(metric)
-		series, view = peers(series, index), substitution(sample.Result, index)
+	first := slices.IndexFunc(sample.Series, func(s Series) bool { return s.Unseen })
+	if first < 0 {
+		first = len(sample.Series)
 	}
+	if first > 0 {
+		lone, index := loneIndexed(metric)
+		if v := judgeEach(budget, lone, peers(sample.Series[:first], index), substitution(sample.Result, index)); v.Phase != v1alpha1.AnalysisPhaseSuccessful {
+			return v
+		}
+	}
+	return judgeEach(budget, metric, sample.Series[first:], func(s Series) Sample { return Sample{Result: s.Result, NoData: s.NoData} })
+}
+
+func judgeEach(budget *condition.Budget, metric v1alpha1.Metric, series []Series, view func(Series) Sample) Verdict {
 	if metric.SuccessCondition == "" && metric.FailureCondition == "" {
 		series = nil
 	}

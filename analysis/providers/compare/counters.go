@@ -11,10 +11,11 @@ import (
 	"github.com/prometheus/common/model"
 
 	"github.com/sluice-rollouts/sluice/internal/comparespec"
+	"github.com/sluice-rollouts/sluice/internal/promql"
 )
 
 // selectors are a side's queries, parsed.
-type selectors struct{ part, total comparespec.Selector }
+type selectors struct{ part, total promql.Selector }
 
 func selectorsOf(q comparespec.Queries) (s selectors, err error) {
 	_, part := q.Part()
@@ -90,20 +91,20 @@ func (c counters) count(ctx context.Context, of side, s span) (tally, error) {
 
 // stray returns a matcher of the total that the part lacks, if it would leave
 // out series, which is of the part.
-func (s selectors) stray(series model.Metric) (comparespec.Matcher, bool) {
+func (s selectors) stray(series model.Metric) (promql.Matcher, bool) {
 	if len(s.total) != 1 || len(s.part) != 1 {
-		return comparespec.Matcher{}, false
+		return promql.Matcher{}, false
 	}
 	sameMetric := s.total[0].Name().Match(series)
 	for _, m := range s.total[0] {
 		value, has := series[model.LabelName(m.Label)]
-		named := slices.ContainsFunc(s.part[0], func(own comparespec.Matcher) bool { return own.Label == m.Label })
+		named := slices.ContainsFunc(s.part[0], func(own promql.Matcher) bool { return own.Label == m.Label })
 		// Another metric may come from another job, and with other labels.
 		if !m.Accepts(value) && (sameMetric || has && !named) {
 			return m, true
 		}
 	}
-	return comparespec.Matcher{}, false
+	return promql.Matcher{}, false
 }
 
 // sum fills in the counts of t from those of each target.

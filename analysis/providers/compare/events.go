@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/sluice-rollouts/sluice/analysis"
+	"github.com/sluice-rollouts/sluice/analysis/internal/typos"
 	"github.com/sluice-rollouts/sluice/internal/comparespec"
 	"github.com/sluice-rollouts/sluice/internal/nrql"
 )
@@ -88,7 +89,7 @@ func (e events) misspelt(ctx context.Context, w window) (string, error) {
 		if found, asked := answers[query]; asked {
 			return found, nil
 		}
-		answers[query], err = everTrue(func(reach time.Duration) (bool, error) {
+		answers[query], err = typos.Ever(func(reach time.Duration) (bool, error) {
 			n, err := e.ask(ctx, query, span{from: w.to.Add(-reach), to: w.to}, "")
 			return n > 0, err
 		})

@@ -10,7 +10,8 @@ import (
 
 	"github.com/prometheus/common/model"
 
-	"github.com/sluice-rollouts/sluice/internal/comparespec"
+	"github.com/sluice-rollouts/sluice/analysis/internal/typos"
+	"github.com/sluice-rollouts/sluice/internal/promql"
 )
 
 // maxValues bounds what is kept of a label. One that tells outcomes apart has few values.
@@ -36,7 +37,7 @@ func (l labelsSeen) add(series model.Metric) {
 }
 
 // values returns those of a label, in the metrics of that name.
-func (l labelsSeen) values(name comparespec.Matchers, label string) (values []model.LabelValue) {
+func (l labelsSeen) values(name promql.Matchers, label string) (values []model.LabelValue) {
 	for metric, labels := range l {
 		if name.Match(model.Metric{model.MetricNameLabel: metric}) {
 			values = slices.AppendSeq(values, maps.Keys(labels[model.LabelName(label)]))
@@ -58,7 +59,7 @@ func (c counters) misspelt(ctx context.Context, w window) (string, error) {
 		tallies := []tally{w.canary, w.baseline}
 		check := spelling{c, w.to, parsed.total, tallies[i], tallies[1-i]}
 		partName, _ := of.Part()
-		for j, selector := range []comparespec.Selector{parsed.total, parsed.part} {
+		for j, selector := range []promql.Selector{parsed.total, parsed.part} {
 			for _, matchers := range selector {
 				field := []string{"total", partName}[j]
 				if problem, err := check.selector(ctx, field, matchers); problem != "" || err != nil {
@@ -74,20 +75,20 @@ func (c counters) misspelt(ctx context.Context, w window) (string, error) {
 type spelling struct {
 	counters
 	at         time.Time
-	total      comparespec.Selector
+	total      promql.Selector
 	own, other tally
 }
 
-func (s spelling) selector(ctx context.Context, field string, matchers comparespec.Matchers) (string, error) {
+func (s spelling) selector(ctx context.Context, field string, matchers promql.Matchers) (string, error) {
 	name := matchers.Name()
 	if ok, err := s.exists(ctx, name, model.MetricNameLabel, name); !ok {
-		return fmt.Sprintf("names the metric %s, which has no series; correct it, or have the counter start at 0", describeName(name)), err
+		return fmt.Sprintf("names the metric %s, which has no series; correct it, or have the counter start at 0", name.Describe()), err
 	}
-	sameMetric := slices.ContainsFunc(s.total, func(all comparespec.Matchers) bool { return all.Name().String() == name.String() })
+	sameMetric := slices.ContainsFunc(s.total, func(all promql.Matchers) bool { return all.Name().String() == name.String() })
 	for _, m := range matchers {
-		shared := slices.ContainsFunc(s.total, func(all comparespec.Matchers) bool { return all.Has(m) })
+		shared := slices.ContainsFunc(s.total, func(all promql.Matchers) bool { return all.Has(m) })
 		// Istio leaves this label empty for HTTP, so a whole mesh may be without it.
-		grpc := m.Label == "grpc_response_status" && strings.HasPrefix(describeName(name), "istio_")
+		grpc := m.Label == "grpc_response_status" && strings.HasPrefix(name.Describe(), "istio_")
 		if m.Label == model.MetricNameLabel || grpc {
 			continue
 		}
@@ -102,7 +103,7 @@ func (s spelling) selector(ctx context.Context, field string, matchers comparesp
 			ok, err = s.exists(ctx, name, m.Label, with)
 		}
 		if !ok {
-			return fmt.Sprintf("names the label %s, which its series of %s do not have; correct it", m.Label, describeName(name)), err
+			return fmt.Sprintf("names the label %s, which its series of %s do not have; correct it", m.Label, name.Describe()), err
 		}
 		if problem := s.value(field, name, m); problem != "" && !shared {
 			return problem, nil
@@ -112,7 +113,7 @@ func (s spelling) selector(ctx context.Context, field string, matchers comparesp
 }
 
 // exists reports whether any series of a metric has the label. with selects those that do.
-func (s spelling) exists(ctx context.Context, name comparespec.Matchers, label string, with comparespec.Matchers) (bool, error) {
+func (s spelling) exists(ctx context.Context, name promql.Matchers, label string, with promql.Matchers) (bool, error) {
 	if len(s.own.labels.values(name, label))+len(s.other.labels.values(name, label)) > 0 || len(with) == 0 {
 		return true, nil
 	}
@@ -124,7 +125,7 @@ func (s spelling) exists(ctx context.Context, name comparespec.Matchers, label s
 // or the stable revision, may call its status `code` where this one says `status`.
 // But a label that only errors get, such as OpenTelemetry's error_type, is on
 // some series of a process and not on others.
-func (s spelling) tellsApart(ctx context.Context, name comparespec.Matchers, m comparespec.Matcher) (bool, error) {
+func (s spelling) tellsApart(ctx context.Context, name promql.Matchers, m promql.Matcher) (bool, error) {
 	if len(s.own.labels.values(name, m.Label)) > 0 {
 		return true, nil
 	}
@@ -136,15 +137,8 @@ func (s spelling) tellsApart(ctx context.Context, name comparespec.Matchers, m c
 }
 
 func (s spelling) ever(ctx context.Context, query func(reach string) string) (bool, error) {
-	return everTrue(func(reach time.Duration) (bool, error) {
+	return typos.Ever(func(reach time.Duration) (bool, error) {
 		found, err := s.vector(ctx, query(model.Duration(reach).String()), s.at)
 		return len(found) > 0, err
 	})
-}
-
-func describeName(name comparespec.Matchers) string {
-	if len(name) == 1 && !name[0].IsRegexp && !name[0].IsNegative {
-		return name[0].Value
-	}
-	return name.String()
 }

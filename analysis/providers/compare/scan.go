@@ -17,6 +17,7 @@ import (
 
 	"github.com/sluice-rollouts/sluice/analysis"
 	"github.com/sluice-rollouts/sluice/internal/comparespec"
+	"github.com/sluice-rollouts/sluice/internal/promql"
 )
 
 const (
@@ -65,7 +66,7 @@ func (c counters) vector(ctx context.Context, query string, at time.Time) (model
 // time, so its memory does not grow with the fleet.
 type scan struct {
 	counters
-	selector comparespec.Selector
+	selector promql.Selector
 	end      time.Time
 	visit    func(*model.SampleStream)
 }
@@ -126,7 +127,7 @@ func (s scan) divide(ctx context.Context, series string) (model.LabelName, []str
 		return "", nil, err
 	}
 	label := mostVaried(some)
-	name := comparespec.LabelName(string(label))
+	name := promql.LabelName(string(label))
 	sizes, err := s.vector(ctx, fmt.Sprintf("count by (%s) (%s)", name, series), s.end)
 	if err != nil {
 		return "", nil, err

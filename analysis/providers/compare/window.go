@@ -43,19 +43,6 @@ func throttled(err error) bool {
 	return ok
 }
 
-// everTrue asks about the last hour, and then about the last week, which costs
-// more. A source that will not go back so far has not found anything.
-func everTrue(ask func(reach time.Duration) (bool, error)) (bool, error) {
-	if found, err := ask(time.Hour); found || err != nil {
-		return found, err
-	}
-	found, err := ask(7 * 24 * time.Hour)
-	if throttled(err) {
-		return false, err
-	}
-	return found, nil
-}
-
 // A side is the canary or the baseline.
 type side struct {
 	name string

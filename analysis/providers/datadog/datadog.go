@@ -13,6 +13,7 @@ import (
 	"github.com/sluice-rollouts/sluice/analysis"
 	"github.com/sluice-rollouts/sluice/analysis/internal/egress"
 	"github.com/sluice-rollouts/sluice/analysis/internal/subject"
+	"github.com/sluice-rollouts/sluice/analysis/internal/typos"
 	"github.com/sluice-rollouts/sluice/api/v1alpha1"
 )
 
@@ -30,11 +31,14 @@ type Account struct{ APIKey, AppKey, Address string }
 type Provider struct {
 	network analysis.Network
 	account Account
+	typos   *typos.Checker
 }
 
 // New returns a Provider. Metrics with no secretRef use account, or the Secret
 // datadog if account lacks a key.
-func New(network analysis.Network, account Account) *Provider { return &Provider{network, account} }
+func New(network analysis.Network, account Account) *Provider {
+	return &Provider{network, account, typos.NewChecker()}
+}
 
 // A query is one version of the API.
 type query interface {
@@ -69,20 +73,27 @@ func (p *Provider) Measure(ctx context.Context, req analysis.Request) (analysis.
 	if spec.APIVersion == "v2" {
 		q = scalar{spec}
 	}
-	address := strings.TrimRight(cmp.Or(account.Address, defaultAddress), "/")
-	request, err := q.request(ctx, address, req.Now.Add(-interval), req.Now)
+	account.Address = strings.TrimRight(cmp.Or(account.Address, defaultAddress), "/")
+	request, err := q.request(ctx, account.Address, req.Now.Add(-interval), req.Now)
 	if err != nil {
 		return reading, fmt.Errorf("the Datadog address: %w", egress.WithoutURL(err))
 	}
-	request.Header.Set("DD-API-KEY", account.APIKey)
-	request.Header.Set("DD-APPLICATION-KEY", account.AppKey)
-	reply, err := egress.Fetch(p.network.Transport(false), request)
+	reply, err := p.fetch(account, request)
 	if err != nil {
 		return egress.Oversized(reading, fmt.Errorf("querying Datadog: %w", err))
 	}
 	err = q.read(reply.Body, req, &reading)
 	reading.NoData = reading.Result == nil
+	if err == nil && reading.Doubt == nil {
+		reading.Doubt, err = p.misspelt(ctx, req, account, reading.Result)
+	}
 	return reading, err
+}
+
+func (p *Provider) fetch(account Account, request *http.Request) (egress.Reply, error) {
+	request.Header.Set("DD-API-KEY", account.APIKey)
+	request.Header.Set("DD-APPLICATION-KEY", account.AppKey)
+	return egress.Fetch(p.network.Transport(false), request)
 }
 
 func (p *Provider) accountFor(ctx context.Context, ref v1alpha1.DatadogSecretRef, secrets analysis.Secrets) (Account, error) {

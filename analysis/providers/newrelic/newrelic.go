@@ -18,6 +18,7 @@ import (
 	"github.com/sluice-rollouts/sluice/analysis"
 	"github.com/sluice-rollouts/sluice/analysis/internal/egress"
 	"github.com/sluice-rollouts/sluice/analysis/internal/subject"
+	"github.com/sluice-rollouts/sluice/analysis/internal/typos"
 	"github.com/sluice-rollouts/sluice/api/v1alpha1"
 	"github.com/sluice-rollouts/sluice/internal/nrql"
 )
@@ -36,10 +37,13 @@ const (
 )
 
 // Provider measures the metrics that set provider.newRelic.
-type Provider struct{ network analysis.Network }
+type Provider struct {
+	network analysis.Network
+	typos   *typos.Checker
+}
 
 // New returns a Provider.
-func New(network analysis.Network) *Provider { return &Provider{network} }
+func New(network analysis.Network) *Provider { return &Provider{network, typos.NewChecker()} }
 
 // Measure runs the query. The result is a map for one row, and a list of maps
 // for several. No rows is an error.
@@ -54,19 +58,20 @@ func (p *Provider) Measure(ctx context.Context, req analysis.Request) (analysis.
 		return egress.Oversized(reading, err)
 	case len(rows) == 0 || len(rows) == 1 && len(rows[0]) == 0:
 		return reading, fmt.Errorf("no data: no rows for the query `%s`", spec.Query)
-	case len(rows) == 1:
-		reading.Result = rows[0]
-	default:
-		list := make([]any, len(rows))
-		for i, row := range rows {
-			list[i] = row
+	}
+	reading.Result, reading.Series, reading.NoData = resultOf(rows), facets(rows), every(rows, isNull)
+	if subject.Lenient(req) {
+		return reading, nil
+	}
+	if !reading.NoData && every(rows, isNullOrZero) {
+		if reading.NoData, err = p.hasNoEvents(ctx, *spec, query, req.Secrets); err != nil {
+			return reading, err
 		}
-		reading.Result, reading.Series = list, facets(rows)
 	}
-	reading.NoData = every(rows, isNull)
-	if !reading.NoData && every(rows, isNullOrZero) && !subject.Lenient(req) {
-		reading.NoData, err = p.hasNoEvents(ctx, *spec, query, req.Secrets)
+	if reading.Doubt, err = p.misspelt(ctx, req, query, rows, reading.NoData); reading.Doubt != nil || err != nil {
+		return reading, err
 	}
+	err = p.addCutFacets(ctx, req, query, rows, &reading)
 	return reading, err
 }
 

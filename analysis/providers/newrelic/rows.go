@@ -2,10 +2,23 @@ package newrelic
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 
 	"github.com/sluice-rollouts/sluice/analysis"
 	"github.com/sluice-rollouts/sluice/internal/verdict"
 )
+
+func resultOf(rows []map[string]any) any {
+	if len(rows) == 1 {
+		return rows[0]
+	}
+	list := make([]any, len(rows))
+	for i, row := range rows {
+		list[i] = row
+	}
+	return list
+}
 
 // every reports whether test holds of all values that the rows have measured,
 // also inside a percentile or a histogram.
@@ -15,7 +28,7 @@ func every(rows []map[string]any, test func(any) bool) bool {
 			continue
 		}
 		for key, value := range row {
-			if key != "beginTimeSeconds" && key != "endTimeSeconds" && key != "comparison" && !holdsOf(value, test) {
+			if isMeasured(key) && !holdsOf(value, test) {
 				return false
 			}
 		}
@@ -67,4 +80,21 @@ func facets(rows []map[string]any) (all []analysis.Series) {
 		return nil
 	}
 	return all
+}
+
+// columns splits rows by what they have measured.
+func columns(rows []map[string]any) [][]map[string]any {
+	byKey := map[string][]map[string]any{}
+	for _, row := range rows {
+		for key, value := range row {
+			if isMeasured(key) && !isComparison(row) {
+				byKey[key] = append(byKey[key], map[string]any{key: value})
+			}
+		}
+	}
+	return slices.Collect(maps.Values(byKey))
+}
+
+func isMeasured(key string) bool {
+	return key != "beginTimeSeconds" && key != "endTimeSeconds" && key != "comparison"
 }

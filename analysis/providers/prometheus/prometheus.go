@@ -20,6 +20,7 @@ import (
 	"github.com/sluice-rollouts/sluice/analysis"
 	"github.com/sluice-rollouts/sluice/analysis/internal/auth"
 	"github.com/sluice-rollouts/sluice/analysis/internal/egress"
+	"github.com/sluice-rollouts/sluice/analysis/internal/typos"
 	"github.com/sluice-rollouts/sluice/api/v1alpha1"
 	"github.com/sluice-rollouts/sluice/internal/condition"
 	"github.com/sluice-rollouts/sluice/internal/promql"
@@ -31,12 +32,13 @@ const defaultTimeout = 30 * time.Second
 type Provider struct {
 	auth           *auth.Authenticator
 	defaultAddress string
+	typos          *typos.Checker
 }
 
 // New returns a Provider. Metrics that give no address go to defaultAddress.
 // It signs requests for AWS's hosts and for sigV4Hosts.
 func New(network analysis.Network, defaultAddress string, sigV4Hosts []string) *Provider {
-	return &Provider{auth: auth.New(network, sigV4Hosts), defaultAddress: defaultAddress}
+	return &Provider{auth: auth.New(network, sigV4Hosts), defaultAddress: defaultAddress, typos: typos.NewChecker()}
 }
 
 // Measure runs the query. The result is a float for a scalar, and otherwise a
@@ -60,11 +62,13 @@ func (p *Provider) Measure(ctx context.Context, req analysis.Request) (analysis.
 	}
 	if scalar, ok := got.value.(*model.Scalar); ok {
 		reading.Result, reading.Value = float64(scalar.Value), scalar.Value.String()
-		return reading, nil
+		reading.Doubt, err = p.misspelt(ctx, req, []float64{float64(scalar.Value)})
+		return reading, err
 	}
 	samples, series := promql.Flatten(matrixOf(got.value), promql.HasFallback(spec.Query))
 	reading.Result, reading.Series, reading.Value, reading.NoData = samples, series, format(samples), len(samples) == 0
-	return reading, nil
+	reading.Doubt, err = p.misspelt(ctx, req, samples)
+	return reading, err
 }
 
 // Query sends spec.Query with the address, credentials and timeout of spec. It
