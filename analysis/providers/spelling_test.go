@@ -178,7 +178,8 @@ func TestMisspeltCloudWatch(t *testing.T) {
 	checkSpelling(t, nil, "did you mean Values?", `successCondition: "result[0].values == nil", provider: {`+responseTime+`}`, "5m", "shop")
 
 	cloudWatch(t, page("Complete"))
-	outcome{phase: errored, message: "no data"}.check(t, measure(t, nil, queries, "a", "TargetGruop", "shop", "b", "TargetGroup", "shop"))
+	checkSpelling(t, nil, "both TargetGruop and TargetGroup", queries, "a", "TargetGruop", "shop", "b", "TargetGroup", "shop")
+	outcome{phase: errored, message: "no data"}.check(t, measure(t, nil, queries, "a", "TargetGruop", "shop", "b", "TargetGruop", "shop"))
 }
 
 func TestMisspeltDatadog(t *testing.T) {

@@ -18,8 +18,9 @@ import (
 )
 
 const (
-	// Hour is how far back to look for names, and Week how far to make sure that one is absent.
+	// Hour is how far back to look for names.
 	Hour = time.Hour
+	// Week is how far back to make sure that one is absent.
 	Week = 7 * 24 * time.Hour
 
 	// patience is for all the requests of one check.
