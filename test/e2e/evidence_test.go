@@ -2,12 +2,14 @@ package e2e
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/sluice-rollouts/sluice/api/v1alpha1"
+	"github.com/sluice-rollouts/sluice/test/internal/apiproxy"
 	"github.com/sluice-rollouts/sluice/test/internal/kubelet"
 )
 
@@ -87,6 +89,23 @@ func TestAnEarlySuccessDoesNotCarryBackgroundAnalysisThrough(t *testing.T) {
 	s.promote()
 	s.await(message("its latest measurement was Failed"))
 	s.stays(3*settle, stable("v1"), traffic("v2", 50))
+}
+
+func TestABackgroundRunIsKeptInformedHoweverOftenItChanges(t *testing.T) {
+	s := newScenario(t)
+	s.applyTemplate("gate", s.newOracle("good").metric("interval: 1s"))
+	s.deploy(inBackground(basicCanary(2, weight(25), pause(), weight(50)), 0))
+	s.setImage("v2")
+	s.await(pausedAt(1))
+	s.awaitRunning()
+
+	rule := s.inject("analysisruns", apiproxy.Outrun, 1)
+	s.promote()
+	s.eventually(func() error {
+		return expect(strings.Contains(s.analysisRuns()[0].Annotations["sluice/exposure"], "measureAfter"), "the run has not been asked to measure")
+	})
+	rule.Remove()
+	s.await(completed("v2"))
 }
 
 func TestBackgroundAnalysisAbortsACanaryThatNeverTurnsReady(t *testing.T) {

@@ -56,8 +56,8 @@ func inherit(child, parent map[string]string, key string) {
 	}
 }
 
-// exposeRun has a precondition, so that a run which has just ended keeps the
-// exposure that its verdict was reached under.
+// exposeRun fails on a run that has just ended, which so keeps the exposure
+// that its verdict was reached under.
 func (a *Applier) exposeRun(ctx context.Context, action model.ExposeRun) error {
 	seen, err := cluster.Get[*lenient.AnalysisRun](ctx, a.View, a.key(v1alpha1.KindAnalysisRun, action.Name))
 	if err != nil {

@@ -109,6 +109,9 @@ type Writer interface {
 	Create(ctx context.Context, kind schema.GroupKind, obj Object) (Object, error)
 	// Patch sends the difference between seen and want, on condition that the
 	// object is still at seen's resourceVersion.
+	//
+	// Of an AnalysisRun that has begun it changes only labels and annotations, and
+	// asks only that its phase be the same: it may change faster than we can write.
 	Patch(ctx context.Context, kind schema.GroupKind, seen, want Object) (Object, error)
 	// PatchStatus is Patch for a status subresource.
 	PatchStatus(ctx context.Context, kind schema.GroupKind, seen, want Object) (Object, error)

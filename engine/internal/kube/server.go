@@ -2,7 +2,6 @@ package kube
 
 import (
 	"context"
-	"fmt"
 	"maps"
 	"reflect"
 	"time"
@@ -54,6 +53,9 @@ func (s Server) Create(ctx context.Context, kind schema.GroupKind, obj cluster.O
 
 // Patch implements [cluster.Writer].
 func (s Server) Patch(ctx context.Context, kind schema.GroupKind, seen, want cluster.Object) (cluster.Object, error) {
+	if run, ok := seen.(*lenient.AnalysisRun); ok && run.Status.Phase != "" {
+		return s.markRun(ctx, run, want)
+	}
 	stored, err := s.patch(ctx, kind, seen, want)
 	if pod, ok := want.(*corev1.Pod); ok && apierrors.IsForbidden(err) {
 		// A role that was written for Argo Rollouts may allow only an update.
@@ -123,16 +125,6 @@ func (s Server) Delete(ctx context.Context, _ schema.GroupKind, seen cluster.Obj
 	defer cancel()
 	return s.Client.Delete(ctx, seen, client.Preconditions{ResourceVersion: ptr.To(seen.GetResourceVersion())},
 		client.PropagationPolicy(metav1.DeletePropagationBackground))
-}
-
-// Terminate implements [cluster.Writer]. The UID keeps it from a later run of the same name.
-func (s Server) Terminate(ctx context.Context, run cluster.Object) (cluster.Object, error) {
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
-	defer cancel()
-	stored := &lenient.AnalysisRun{}
-	stored.Namespace, stored.Name = run.GetNamespace(), run.GetName()
-	patch := fmt.Appendf(nil, `{"metadata":{"uid":%q},"spec":{"terminate":true}}`, run.GetUID())
-	return stored, s.Client.Patch(ctx, stored, client.RawPatch(types.MergePatchType, patch))
 }
 
 // Evict implements [cluster.Writer].

@@ -77,11 +77,21 @@ func (c writer) Patch(_ context.Context, kind schema.GroupKind, seen, want clust
 		if kind == cluster.Pod {
 			return want, c.world.relabel(seen, want)
 		}
+		if run, ok := c.world.Get(key).(*lenient.AnalysisRun); ok && samePhase(run, seen) {
+			marked := *run
+			marked.Labels, marked.Annotations = want.GetLabels(), want.GetAnnotations()
+			return c.world.update(c.author(), key, &marked), nil
+		}
 		if err := c.precondition(key, seen); err != nil {
 			return nil, err
 		}
 		return c.world.update(c.author(), key, want), nil
 	})
+}
+
+func samePhase(run *lenient.AnalysisRun, seen cluster.Object) bool {
+	was, ok := seen.(*lenient.AnalysisRun)
+	return ok && was.UID == run.UID && was.Status.Phase != "" && was.Status.Phase == run.Status.Phase
 }
 
 func (c writer) PatchStatus(ctx context.Context, kind schema.GroupKind, seen, want cluster.Object) (cluster.Object, error) {
