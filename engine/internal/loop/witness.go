@@ -24,6 +24,10 @@ func (p *pass) planOnEvidence(ctx context.Context, observed *observe.Observation
 		p.watchedSince = now
 	}
 	planned := p.Plan(&observed.Snapshot, now)
+	// With no stable revision the gates are skipped, so the server has to say that there is none.
+	if stable := observed.Rollout.Status.StableRS; !p.live && stable != "" && stable != planned.Status.StableRS && !observed.Revision(stable).Exists() {
+		return planned, false
+	}
 	if planned.ReliesOn.IsZero() {
 		return planned, true
 	}
