@@ -13,6 +13,10 @@ import (
 	"github.com/sluice-rollouts/sluice/internal/verdict"
 )
 
+// leastWindowWait spaces out the queries for a window whose end is not known, as
+// when a series has yet to be scraped again.
+const leastWindowWait = 3 * time.Second
+
 const (
 	// keyNoTraffic marks a measurement that was taken while its revision had none.
 	keyNoTraffic = "noTraffic"
@@ -75,22 +79,32 @@ func (e exposed) weigh(r report) v1alpha1.Measurement {
 	}
 
 	passed, from := m.Phase == v1alpha1.AnalysisPhaseSuccessful, e.CountsFrom(r.lookback)
+	hadPods := !e.PodsSince.IsZero() && !began.Before(e.PodsSince)
 	switch {
 	case !m.Phase.Completed() || r.final || passed && e.lenient:
-	case passed && !e.Since.IsZero() && began.Before(from):
+	case e.rules.Job && hadPods: // It makes its own requests.
+	case passed && !e.rules.Job && !e.Since.IsZero() && began.Before(from):
 		why := "this revision is sure to have its traffic only from then"
 		if r.lookback > 0 {
 			why = fmt.Sprintf("its query reads back %s, to before this revision had traffic", r.lookback)
+			from = later(from, m.FinishedAt.Add(leastWindowWait))
 		}
 		e.discount(&m, fmt.Sprintf("waits until %s for a pass that counts: %s", roundUp(from).UTC().Format(time.RFC3339), why), from)
 		note(&m, evidence.KeyAwaits, "window")
 	case !e.Background || e.Serves(began):
-	case m.Phase != v1alpha1.AnalysisPhaseFailed || !r.hasData:
-		// A background run starts before the pods do, so no data is to be expected.
+	case passed || !r.hasData || m.Phase != v1alpha1.AnalysisPhaseFailed && !hadPods:
+		// A background run starts before the pods do, so errors and no data are to be expected.
 		e.discount(&m, withDetail(fmt.Sprintf("was %s while this revision had no traffic, which does not count", m.Phase), m.Message), time.Time{})
 		note(&m, keyNoTraffic, "true")
 	}
 	return m
+}
+
+// hasData reports whether a reading would say anything of a revision with no
+// traffic. Every rate and count of its requests is 0.
+func hasData(reading Reading) bool {
+	sample := sampleOf(reading)
+	return sample.HasData() && (!reading.OverTime || !sample.AllZero())
 }
 
 func note(m *v1alpha1.Measurement, key, value string) {
@@ -115,23 +129,35 @@ func (e exposed) discount(m *v1alpha1.Measurement, message string, retry time.Ti
 // start. It reports false while it has to wait for the revision.
 func (e exposed) due(result *v1alpha1.MetricResult, start time.Time) (time.Time, bool) {
 	due, last := e.rules.Due(result, start), verdict.Last(result)
+	since := e.Since
+	if e.rules.Job {
+		since = e.PodsSince
+	}
+	unserved := last != nil && last.Metadata[keyNoTraffic] != ""
 	switch {
 	case !e.Known() || verdict.Open(result) != nil:
 		return due, true
-	case e.Since.IsZero():
+	case since.IsZero():
 		return due, !e.rules.Job // A Job's pass would not count, and it would run twice.
-	case e.Background && result.Count == 0 && (last == nil || last.Metadata[keyNoTraffic] != ""):
-		due = e.Since.Add(e.rules.InitialDelay) // The delay is for warming up, which takes traffic.
+	case e.Background && result.Count == 0 && (last == nil || unserved):
+		due = later(start, since).Add(e.rules.InitialDelay) // The delay is for warming up, which takes traffic.
 	case last == nil:
-	case last.Metadata[keyNoTraffic] != "":
-		due = e.Since
+	case unserved:
+		due = since
 	case !e.MeasureAfter.IsZero() && !e.Recent(last) && e.MeasureAfter.Before(due):
 		due = e.MeasureAfter
 	}
-	if e.rules.Job && due.Before(e.Since) {
-		return e.Since, true
+	if e.rules.Job {
+		return later(due, since), true
 	}
 	return due, true
+}
+
+func later(a, b time.Time) time.Time {
+	if a.After(b) {
+		return a
+	}
+	return b
 }
 
 func roundUp(t time.Time) time.Time { return t.Add(time.Second - 1).Truncate(time.Second) }

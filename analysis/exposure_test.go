@@ -30,7 +30,9 @@ func expose(run *v1alpha1.AnalysisRun, e evidence.Exposure) *v1alpha1.AnalysisRu
 }
 
 func serving() evidence.Exposure {
-	return evidence.Exposure{Background: true, Since: time.Now(), WeightSince: time.Now()}
+	e := evidence.Throughout("v2", "v1", time.Now())
+	e.Background = true
+	return e
 }
 
 func seconds(all ...int) (times []time.Duration) {
@@ -98,17 +100,19 @@ func TestOnlyARealFailureCountsBeforeTheRevisionServes(t *testing.T) {
 		err     error
 		want    v1alpha1.AnalysisPhase
 	}{
-		"a failure":  {reading: Reading{Result: 1}, want: failed},
-		"a pass":     {reading: Reading{Result: 0}, want: running},
-		"NaN":        {reading: Reading{Result: math.NaN()}, want: running},
-		"no data":    {reading: Reading{NoData: true}, want: running},
-		"no service": {err: errors.New("connection refused"), want: running},
+		"a failure":    {reading: Reading{Result: 0.5, OverTime: true}, want: failed},
+		"a pass":       {reading: Reading{Result: 1.0}, want: running},
+		"a rate of 0":  {reading: Reading{Result: 0.0, OverTime: true}, want: running},
+		"a gauge at 0": {reading: Reading{Result: 0.0}, want: failed},
+		"NaN":          {reading: Reading{Result: math.NaN()}, want: running},
+		"no data":      {reading: Reading{NoData: true}, want: running},
+		"no service":   {err: errors.New("connection refused"), want: running},
 	}
 	for name, tt := range tests {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				p := script(func(context.Context, Request) (Reading, error) { return tt.reading, tt.err })
-				run := expose(newRun(t, `metrics: [{name: m, interval: 10s, count: 2, `+low+web+`}]`), evidence.Exposure{Background: true})
+				run := expose(newRun(t, `metrics: [{name: m, interval: 10s, count: 2, successCondition: "result > 0.9", `+web+`}]`), evidence.Exposure{Background: true})
 				status, _ := execute(t, run, p, nil, 10*time.Minute)
 				expectPhase(t, status, tt.want, "")
 			})
@@ -134,11 +138,11 @@ func TestThePlannerCanAskForAMeasurementAtOnce(t *testing.T) {
 		run := expose(newRun(t, `metrics: [{name: m, interval: 1h, `+low+web+`}]`), e)
 		run.Status, _ = execute(t, run, p, nil, time.Minute)
 		e.MeasureAfter = time.Now()
-		if doubt := evidence.StandingOf(run).Doubt(e.Recent); doubt.Kind != evidence.Stale {
+		if doubt := evidence.StandingOf(run).Doubt(e.Recent, time.Time{}); doubt.Kind != evidence.Stale {
 			t.Errorf("a measurement from before the request gives %+v", doubt)
 		}
 		run.Status, _ = execute(t, expose(run, e), p, nil, time.Minute)
-		if doubt := evidence.StandingOf(run).Doubt(e.Recent); doubt.Kind != evidence.NoDoubt || !slices.Equal(p.calls, seconds(0, 60)) {
+		if doubt := evidence.StandingOf(run).Doubt(e.Recent, time.Time{}); doubt.Kind != evidence.NoDoubt || !slices.Equal(p.calls, seconds(0, 60)) {
 			t.Errorf("measured at %v, and got %+v", p.calls, doubt)
 		}
 	})
@@ -211,4 +215,90 @@ func TestThrottlingIsWaitedOut(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestInitialDelayHoldsForARunThatStartsLate(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		e := serving()
+		time.Sleep(time.Hour) // startingStep is reached, or the run is repeated
+		e.WeightSince = time.Now()
+		p := always(0)
+		execute(t, expose(newRun(t, `metrics: [{name: m, initialDelay: 5m, interval: 1m, count: 1, `+low+web+`}]`), e), p, nil, time.Hour)
+		if p.calls[0] != 5*time.Minute {
+			t.Errorf("first measured at %v, want 5m", p.calls)
+		}
+	})
+}
+
+func TestAnEndedMetricGoesStale(t *testing.T) {
+	for name, other := range map[string]string{"load Job": `{name: o, ` + job + `}`, "endless dry run": `{name: dry, interval: 1m, ` + web + `}`} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				p := script(func(_ context.Context, req Request) (Reading, error) {
+					if req.Metric.Provider.Job != nil {
+						return Reading{Phase: running, ResumeAt: req.Now.Add(time.Minute)}, nil
+					}
+					return Reading{Result: 0}, nil
+				})
+				e := serving()
+				spec := `metrics: [{name: errors, interval: 1m, count: 3, ` + low + web + `}, ` + other + `]`
+				if name != "load Job" {
+					spec = "{dryRun: [{metricName: dry}], " + spec + "}"
+				}
+				run := expose(newRun(t, spec), e)
+				run.Status, _ = execute(t, run, p, nil, 5*time.Hour)
+				e.WeightSince, e.MeasureAfter = time.Now(), time.Now()
+				if d := evidence.StandingOf(run).Doubt(e.Recent, time.Now().Add(-10*time.Minute)); d.Kind != evidence.Expired {
+					t.Errorf("the run is %s, and a pass from five hours ago at another weight has not expired", run.Status.Phase)
+				}
+			})
+		})
+	}
+}
+
+func TestTheJobThatWasAskedForIsAwaited(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := script(func(_ context.Context, req Request) (Reading, error) {
+			if req.Metric.Provider.Job == nil {
+				return Reading{Result: 0}, nil
+			}
+			if last := req.Previous(); last != nil && last.FinishedAt == nil {
+				return Reading{Phase: passed}, nil
+			}
+			return Reading{Phase: running, ResumeAt: req.Now.Add(30 * time.Second)}, nil
+		})
+		e := serving()
+		run := expose(newRun(t, `metrics: [{name: smoke, interval: 2h, `+job+`}, {name: cpu, interval: 1m, `+low+web+`}]`), e)
+		run.Status, _ = execute(t, run, p, nil, time.Hour)
+		e.WeightSince, e.MeasureAfter = time.Now(), time.Now()
+		run.Status, _ = execute(t, expose(run, e), p, nil, 2*time.Second)
+		if d := evidence.StandingOf(run).Doubt(e.Recent, time.Time{}); d.Kind == evidence.NoDoubt {
+			t.Error("no doubt 2 s into the 30 s Job that the planner asked for")
+		}
+	})
+}
+
+func TestAnOldSampleDoesNotSpin(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		start := time.Now()
+		p := script(func(_ context.Context, req Request) (Reading, error) {
+			if time.Since(start) < 30*time.Second { // the next scrape
+				return Reading{Result: 0, Lookback: req.Now.Sub(start.Add(-100 * time.Millisecond))}, nil
+			}
+			return Reading{Result: 0}, nil
+		})
+		_, writes := execute(t, expose(newRun(t, `metrics: [{name: m, `+low+web+`}]`), evidence.Exposure{Since: start}), p, nil, time.Hour)
+		if len(p.calls) > 11 {
+			t.Errorf("%d measurements and %d writes in 30 s", len(p.calls), writes)
+		}
+	})
+}
+
+func TestAnErrorCountsOnceTheRevisionHasPods(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := script(func(context.Context, Request) (Reading, error) { return Reading{}, errors.New("status 500") })
+		run := expose(newRun(t, `metrics: [{name: m, interval: 10s, `+web+`}]`), evidence.Exposure{Background: true, PodsSince: time.Now()})
+		status, _ := execute(t, run, p, nil, time.Minute)
+		expectPhase(t, status, v1alpha1.AnalysisPhaseError, "status 500")
+	})
 }

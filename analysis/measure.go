@@ -86,7 +86,7 @@ func (e *environment) measure(ctx context.Context, run *v1alpha1.AnalysisRun, in
 	m.Metadata = metadataOf(reading, cut)
 	return report{
 		measurement: m, query: Query{reading.Query.Key, cut(reading.Query.Text)}, final: reading.Final && m.Phase.Completed(),
-		askedAt: req.Now, weightSince: req.Subject.WeightSince, lookback: reading.Lookback, hasData: sampleOf(reading).HasData(),
+		askedAt: req.Now, weightSince: req.Subject.WeightSince, lookback: reading.Lookback, hasData: hasData(reading),
 	}
 }
 

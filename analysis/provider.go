@@ -105,6 +105,8 @@ type Reading struct {
 	// Lookback is how far before Now the query reads data that may be another
 	// revision's. A pass counts only once the Subject has served for that long.
 	Lookback time.Duration
+	// OverTime means that the query sums up a span of time, as a rate does.
+	OverTime bool
 
 	// Phase, if set, is the provider's own verdict, and conditions are ignored.
 	// Running leaves the measurement open, for the next call to replace.

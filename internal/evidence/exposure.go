@@ -35,6 +35,9 @@ type Exposure struct {
 	// Background means that the run lasts until promotion. The planner keeps its
 	// Exposure up to date, while any other run's stays as it was at the start.
 	Background bool `json:"background,omitempty"`
+	// PodsSince is since when a Job or a web check could reach the revision's pods
+	// without a break, whether or not users do.
+	PodsSince time.Time `json:"podsSince,omitzero"`
 	// Since is since when the revision has had traffic without a break, and
 	// WeightSince the same for its step's weight. Each is zero while it has not.
 	Since       time.Time `json:"since,omitzero"`
@@ -42,6 +45,12 @@ type Exposure struct {
 	// MeasureAfter, if set, asks each metric for a measurement from then or later,
 	// whatever its interval.
 	MeasureAfter time.Time `json:"measureAfter,omitzero"`
+}
+
+// Throughout is the Exposure of a revision that has had all that its step asks
+// for since one time.
+func Throughout(hash, stableHash string, since time.Time) Exposure {
+	return Exposure{Hash: hash, StableHash: stableHash, PodsSince: since, Since: since, WeightSince: since}
 }
 
 // ExposureOf returns the run's Exposure. It is zero if the run has none that
@@ -55,7 +64,7 @@ func ExposureOf(run *v1alpha1.AnalysisRun) Exposure {
 }
 
 func (e Exposure) String() string {
-	e.Since, e.WeightSince, e.MeasureAfter = e.Since.UTC(), e.WeightSince.UTC(), e.MeasureAfter.UTC()
+	e.PodsSince, e.Since, e.WeightSince, e.MeasureAfter = e.PodsSince.UTC(), e.Since.UTC(), e.WeightSince.UTC(), e.MeasureAfter.UTC()
 	text, _ := json.Marshal(e) //nolint:errchkjson // Strings and times of this era cannot fail.
 	return string(text)
 }

@@ -10,9 +10,11 @@ import (
 
 // A Standing is where the metrics of an unfinished run stand, dry runs aside.
 type Standing struct {
-	// Passed means that one of them has ended, and was Successful.
-	Passed  bool
-	Running []Metric
+	// Passed means that one of them has ended, and was Successful. PassedAt is when
+	// the last such one was measured, if that is known.
+	Passed   bool
+	PassedAt time.Time
+	Running  []Metric
 }
 
 // A Metric is one that has no verdict yet.
@@ -26,6 +28,8 @@ type Metric struct {
 	JobSince time.Time
 	// Awaits says what it waits for, if that is more than its schedule.
 	Awaits string
+	// Progress is what its provider last said of a verdict that is still open.
+	Progress string
 }
 
 // StandingOf reads a run's status.
@@ -35,8 +39,11 @@ func StandingOf(run *v1alpha1.AnalysisRun) Standing {
 	for i := range results {
 		switch result := &results[i]; {
 		case result.DryRun:
+		case result.Phase == v1alpha1.AnalysisPhaseSuccessful:
+			if s.Passed = true; Latest(result) != nil && Latest(result).FinishedAt.After(s.PassedAt) {
+				s.PassedAt = Latest(result).FinishedAt.Time
+			}
 		case result.Phase.Completed():
-			s.Passed = s.Passed || result.Phase == v1alpha1.AnalysisPhaseSuccessful
 		default:
 			s.Running = append(s.Running, metricOf(result, IsJob(run, i)))
 		}
@@ -59,9 +66,13 @@ func IsJob(run *v1alpha1.AnalysisRun, index int) bool {
 
 func metricOf(result *v1alpha1.MetricResult, job bool) Metric {
 	m := Metric{Name: result.Name, Latest: Latest(result), HasPassed: result.Successful > 0, Awaits: Awaits(result)}
-	if n := len(result.Measurements); job && n > 0 {
-		if last := &result.Measurements[n-1]; last.FinishedAt == nil && last.StartedAt != nil {
+	if n := len(result.Measurements); n > 0 {
+		last := &result.Measurements[n-1]
+		if job && last.FinishedAt == nil && last.StartedAt != nil {
 			m.JobSince = last.StartedAt.Time
+		}
+		if !last.Phase.Completed() {
+			m.Progress = last.Message
 		}
 	}
 	return m
@@ -89,7 +100,7 @@ func Awaits(result *v1alpha1.MetricResult) string {
 type Doubt struct {
 	Kind    DoubtKind
 	Message string
-	// JobSince is when the Job of an OnlyAJob began.
+	// JobSince is when the Job of a JobRunning began.
 	JobSince time.Time
 }
 
@@ -99,8 +110,10 @@ type DoubtKind int
 // The kinds.
 const (
 	NoDoubt DoubtKind = iota
-	// OnlyAJob means that a Job is still running, and no other metric has passed.
-	OnlyAJob
+	// Expired means that the only passes are of metrics that ended too long ago.
+	Expired
+	// JobRunning means that the run waits for a Job, which may never exit.
+	JobRunning
 	// Unproven means that a metric has had no successful measurement.
 	Unproven
 	// Undecided means that a metric's next measurement may well pass: it waits
@@ -110,46 +123,56 @@ const (
 	Stale
 )
 
-// Doubt returns what keeps the run from supporting its revision now. Each
-// metric's latest measurement has to be recent, and Successful. A Job that is
-// running holds nothing up once another metric has passed: many only make load,
-// and never exit.
-func (s Standing) Doubt(recent func(*v1alpha1.Measurement) bool) Doubt {
-	var worst, job Doubt
-	passed := s.Passed
+// Doubt returns what keeps the run from supporting its revision now. The latest
+// measurement of each running metric has to be recent, and Successful. If only
+// metrics that have ended speak for it, one must have done so since oldest.
+//
+// A Job that has never exited holds nothing up once another metric has passed,
+// since many only make load.
+func (s Standing) Doubt(recent func(*v1alpha1.Measurement) bool, oldest time.Time) Doubt {
+	var worst, load Doubt
+	passed := s.Passed && (s.PassedAt.IsZero() || !s.PassedAt.Before(oldest))
 	for _, m := range s.Running {
 		switch doubt := m.doubt(recent); {
 		case doubt.Kind == NoDoubt:
 			passed = true
-		case doubt.Kind == OnlyAJob:
-			job = doubt
+		case doubt.Kind == JobRunning && m.Latest == nil:
+			load = doubt
 		case doubt.Kind > worst.Kind:
 			worst = doubt
 		}
 	}
-	if worst.Kind == NoDoubt && !passed {
-		return job
+	switch {
+	case worst.Kind != NoDoubt || passed:
+		return worst
+	case s.Passed:
+		return Doubt{Kind: Expired, Message: "its metrics passed too long ago"}
+	case load.Kind != NoDoubt:
+		load.Message += ", and no other metric has passed"
 	}
-	return worst
+	return load
 }
 
 func (m Metric) doubt(recent func(*v1alpha1.Measurement) bool) Doubt {
 	about := func(kind DoubtKind, text string) Doubt {
+		if m.Progress != "" {
+			text += " (" + m.Progress + ")"
+		}
 		return Doubt{Kind: kind, Message: fmt.Sprintf("metric %q %s", m.Name, text), JobSince: m.JobSince}
 	}
 	phase := v1alpha1.AnalysisPhaseRunning
 	if m.Latest != nil {
 		phase = m.Latest.Phase
 	}
-	good, running := phase == v1alpha1.AnalysisPhaseSuccessful, !m.JobSince.IsZero()
+	running := !m.JobSince.IsZero()
 	switch {
-	case good && recent(m.Latest):
+	case phase == v1alpha1.AnalysisPhaseSuccessful && recent(m.Latest):
 		return Doubt{}
-	case running && (good || !phase.Completed()):
-		return about(OnlyAJob, "has a Job that is still running")
+	case running:
+		return about(JobRunning, "has a Job that is still running")
 	case m.Awaits != "":
 		return Doubt{Kind: Undecided, Message: m.Awaits}
-	case m.Latest != nil && !running && !recent(m.Latest):
+	case m.Latest != nil && !recent(m.Latest):
 		return about(Stale, "has yet to be measured again")
 	case m.HasPassed && phase.Completed():
 		return about(Undecided, "has to pass again: its latest measurement was "+string(phase))

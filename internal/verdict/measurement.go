@@ -36,6 +36,9 @@ type Sample struct {
 // HasData reports whether there is anything to go by: NaN is what 0/0 gives.
 func (s Sample) HasData() bool { return !s.NoData && s.Doubt == nil && !holdsNaN(s.Result) }
 
+// AllZero reports whether the result holds no number but 0.
+func (s Sample) AllZero() bool { return !holds(s.Result, func(v float64) bool { return v != 0 }) }
+
 // A Doubt is a reason to think that a reply is not about the revision on trial.
 type Doubt struct {
 	Reason string
@@ -156,17 +159,20 @@ func explain(c *check, sample Sample, err error) string {
 	return fmt.Sprintf("%s `%s` cannot be evaluated: %v", c.field, c.source, err)
 }
 
-func holdsNaN(result any) bool {
+func holdsNaN(result any) bool { return holds(result, math.IsNaN) }
+
+// holds reports whether any number in a result meets a test.
+func holds(result any, test func(float64) bool) bool {
 	switch v := result.(type) {
 	case float64:
-		return math.IsNaN(v)
+		return test(v)
 	case []float64:
-		return slices.ContainsFunc(v, math.IsNaN)
+		return slices.ContainsFunc(v, test)
 	case []any:
-		return slices.ContainsFunc(v, holdsNaN)
+		return slices.ContainsFunc(v, func(item any) bool { return holds(item, test) })
 	case map[string]any:
 		for _, item := range v {
-			if holdsNaN(item) {
+			if holds(item, test) {
 				return true
 			}
 		}

@@ -213,3 +213,16 @@ func TestABadComparisonIsRefusedBeforeAnyPodStarts(t *testing.T) {
 
 	s.stays(settle, invalid("plugin[sluice/compare].reject", "must be greater than tolerate"), revisions(0))
 }
+
+func TestAComparisonInAnExperimentPasses(t *testing.T) {
+	s := newScenario(t)
+	applyCompareExample(s, "prometheus.yaml", ": 1m", ": 1s")
+	c := &appCounters{revisions: map[string]*revisionCounters{"trial": {errorsPerScrape: 10}, "control": {errorsPerScrape: 10}}}
+	server := httptest.NewServer(c)
+	s.must(s.Prometheus.AddTarget(server.URL))
+	s.Cleanup(func() { s.must(s.Prometheus.RemoveTarget(server.URL)); server.Close() })
+	s.deploy(withPort(istioCanary(2, weightedExperiment("", v1alpha1.ExperimentStepAnalysis{Name: "c", TemplateName: "compare-errors", RequiredForCompletion: true,
+		Args: []v1alpha1.AnalysisRunArgument{{Name: "canary-hash", Value: "trial"}, {Name: "stable-hash", Value: "control"}}}))))
+	s.setImage("v2")
+	s.await(completed("v2"))
+}

@@ -178,3 +178,26 @@ func TestTheOnlyPodIsReplacedSoThatAGateHasOneToJudge(t *testing.T) {
 	o.say("bad")
 	s.await(aborted(), only("v1"))
 }
+
+func TestADryRunIsNotRepeatedWithoutEnd(t *testing.T) {
+	s := newScenario(t)
+	o := s.newOracle("bad")
+	s.applyTemplate("gate", o.metric())
+	ro := inBackground(istioCanary(2, pause(), weight(50)), 0)
+	ro.Spec.Strategy.Canary.Analysis.DryRun = []v1alpha1.DryRun{{MetricName: ".*"}}
+	s.deploy(ro)
+	s.setImage("v2")
+	s.awaitRuns(runSuccessful)
+	s.stays(3*settle, pausedAt(0))
+	s.equal("measurements", o.asked.Load(), int32(1))
+	s.promote()
+	s.await(completed("v2"))
+}
+
+func TestABackgroundJobStopsACanaryThatHasNoTrafficYet(t *testing.T) {
+	s := newScenario(t)
+	s.applyTemplate("gate", jobMetric("smoke", "failing", "", ""))
+	s.deploy(inBackground(istioCanary(2, canaryScale(v1alpha1.SetCanaryScale{Replicas: new(int32(1))}), pause()), 0))
+	s.setImage("v2")
+	s.await(aborted(), only("v1"))
+}

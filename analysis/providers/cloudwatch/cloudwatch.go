@@ -65,6 +65,7 @@ func (p *Provider) Measure(ctx context.Context, req analysis.Request) (analysis.
 	}
 	read(all, &reading)
 	reading.NoData = lacksData(all, req.Metric)
+	reading.OverTime = true
 	reading.Lookback = window(input, interval+overreach(all, start), subject.Hashes(req))
 	reading.Doubt = cmp.Or(subject.Stale(req, reading.Lookback, dataEnd(input, all)), misspelt(spec, all))
 	return reading, nil

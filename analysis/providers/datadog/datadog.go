@@ -68,6 +68,7 @@ func (p *Provider) Measure(ctx context.Context, req analysis.Request) (analysis.
 	defer cancel()
 
 	interval = cmp.Or(interval, defaultInterval)
+	reading.OverTime = true
 	reading.Lookback = window(spec, interval, subject.Hashes(req))
 	var q query = timeseries{spec}
 	if spec.APIVersion == "v2" {

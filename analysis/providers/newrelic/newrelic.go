@@ -51,6 +51,7 @@ func (p *Provider) Measure(ctx context.Context, req analysis.Request) (analysis.
 	spec := req.Metric.Provider.NewRelic
 	reading := analysis.Reading{Query: analysis.Query{Key: "ResolvedNewRelicQuery", Text: spec.Query}}
 	query := nrql.Parse(spec.Query)
+	reading.OverTime = true
 	reading.Lookback = query.Lookback(req.Now, subject.Hashes(req))
 	rows, err := p.Query(egress.AllowLarge(ctx), spec, req.Secrets)
 	switch {

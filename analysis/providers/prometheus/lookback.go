@@ -14,6 +14,7 @@ import (
 
 	"github.com/sluice-rollouts/sluice/analysis"
 	"github.com/sluice-rollouts/sluice/analysis/internal/subject"
+	"github.com/sluice-rollouts/sluice/internal/lookback"
 	"github.com/sluice-rollouts/sluice/internal/promql"
 )
 
@@ -53,6 +54,11 @@ func (p *Provider) lookback(ctx context.Context, req analysis.Request, span prom
 		return window + staleAfter, nil //nolint:nilerr // The metric's own query worked, so this is no reason to abort.
 	}
 	return max(window, req.Now.Sub(oldest)), nil
+}
+
+// overTime reports whether the query has a window, whichever revision it names.
+func overTime(req analysis.Request) bool {
+	return promql.ReachOf(req.Metric.Provider.Prometheus.Query, req.Now, 0, lookback.Hashes{}).Window > 0
 }
 
 // oldest returns the earliest time that the selectors' last samples at the

@@ -57,6 +57,7 @@ func (p *Provider) Measure(ctx context.Context, req analysis.Request) (analysis.
 	if err != nil {
 		return egress.Oversized(reading, err)
 	}
+	reading.OverTime = overTime(req)
 	if reading.Lookback, err = p.lookback(ctx, req, span, got.victoria); err != nil {
 		return reading, err
 	}

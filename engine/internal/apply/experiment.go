@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"strconv"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -43,6 +44,7 @@ func (a *Applier) startExperiment(ctx context.Context, action model.StartExperim
 		},
 	}
 	inherit(e.Annotations, rollout.Annotations, v1alpha1.AnnotationLenientVerdicts)
+	var canaries []string
 	for i := range step.Templates {
 		template, err := a.experimentTemplate(&step.Templates[i])
 		if err != nil {
@@ -52,7 +54,11 @@ func (a *Applier) startExperiment(ctx context.Context, action model.StartExperim
 		if step.Templates[i].Weight != nil {
 			e.Annotations[v1alpha1.AnnotationExperimentTraffic] = string(model.TrafficAwaited)
 		}
+		if step.Templates[i].SpecRef == v1alpha1.SpecRefCanary {
+			canaries = append(canaries, template.Name)
+		}
 	}
+	e.Annotations[model.AnnotationCanaryTemplates] = strings.Join(canaries, ",")
 	if _, err := a.View.Create(ctx, cluster.Experiment, &lenient.Experiment{Experiment: e}); err != nil {
 		return err
 	}

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/sluice-rollouts/sluice/api/v1alpha1"
+	"github.com/sluice-rollouts/sluice/engine/internal/model"
 	"github.com/sluice-rollouts/sluice/internal/evidence"
 	"github.com/sluice-rollouts/sluice/internal/lenient"
 )
@@ -14,21 +15,29 @@ import (
 // name the pods of any template, so those that its args name stand for the
 // revision and for stable.
 func (p *planner) exposureFor(args []v1alpha1.Argument) evidence.Exposure {
-	e := evidence.Exposure{Hash: p.Labels[v1alpha1.LabelPodTemplateHash]}
-	if !e.Known() {
-		return e
+	revision := p.Labels[v1alpha1.LabelPodTemplateHash]
+	if revision == "" {
+		return evidence.Exposure{}
 	}
-	// availableAt is rounded up, and a query with no window need not wait for that.
-	e.Since = slices.MinFunc([]time.Time{p.status.AvailableAt.Time, p.now}, time.Time.Compare)
+	var canary, baseline string
+	canaries := strings.Split(p.Annotations[model.AnnotationCanaryTemplates], ",")
 	for _, t := range p.status.TemplateStatuses {
 		named := func(arg v1alpha1.Argument) bool {
 			return arg.Value != nil && strings.Contains(*arg.Value, t.PodTemplateHash)
 		}
-		if t.PodTemplateHash != "" && slices.ContainsFunc(args, named) {
-			e.Hash, e.StableHash = t.PodTemplateHash, e.Hash
+		switch {
+		case t.PodTemplateHash == "" || !slices.ContainsFunc(args, named):
+		case slices.Contains(canaries, t.Name):
+			canary = t.PodTemplateHash
+		default:
+			baseline = t.PodTemplateHash
 		}
 	}
-	return e
+	if canary == "" {
+		canary, baseline = revision, ""
+	}
+	// availableAt is rounded up, and a query with no window need not wait for that.
+	return evidence.Throughout(canary, baseline, slices.MinFunc([]time.Time{p.status.AvailableAt.Time, p.now}, time.Time.Compare))
 }
 
 // overtime says why an Experiment whose time is up goes on, if it does. A run
@@ -58,7 +67,7 @@ func (p *planner) overtime() string {
 			all.Passed, all.Running = all.Passed || standing.Passed, append(all.Running, standing.Running...)
 		}
 	}
-	doubt, patience := all.Doubt(func(*v1alpha1.Measurement) bool { return true }), p.Spec.ProgressDeadline()
+	doubt, patience := all.Doubt(func(*v1alpha1.Measurement) bool { return true }, time.Time{}), p.Spec.ProgressDeadline()
 	if slices.ContainsFunc(all.Running, func(m evidence.Metric) bool { return m.Awaits != "" }) {
 		patience += evidence.MaxLookback
 	}

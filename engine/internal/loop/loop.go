@@ -63,7 +63,8 @@ type memory struct {
 	held      hold
 	// provedInvalid means that a live read found the spec invalid, and it has been since.
 	provedInvalid bool
-	// watchedSince is since when every change to its pods has been seen, and stored.
+	// watchedSince is since when every change to its pods has been seen and stored,
+	// or vouched for by the pods.
 	watchedSince time.Time
 	lastSeen     sighting
 }

@@ -28,10 +28,10 @@ func (p *pass) planOnEvidence(ctx context.Context, observed *observe.Observation
 	if stable := observed.Rollout.Status.StableRS; !p.live && stable != "" && stable != planned.Status.StableRS && !observed.Revision(stable).Exists() {
 		return planned, false
 	}
-	if planned.ReliesOn.IsZero() {
+	if planned.CountsFrom.IsZero() {
 		return planned, true
 	}
-	if !p.live {
+	if planned.Relies && !p.live && rs != nil {
 		for i, key := range slices.Concat([]cluster.Key{cluster.KeyOf(cluster.ReplicaSet, rs)}, observed.RouteKeys) {
 			if same, _ := p.view.Confirm(ctx, p.Live, []cluster.Key{key}); !same { // The live pass meets any error again.
 				if i == 0 {
@@ -41,13 +41,18 @@ func (p *pass) planOnEvidence(ctx context.Context, observed *observe.Observation
 			}
 		}
 	}
-	if !p.watchedSince.After(planned.ReliesOn) {
+	if !p.watchedSince.After(planned.CountsFrom) {
 		return planned, true
 	}
 	witness, err := observe.Witness(ctx, p.view, &observed.Snapshot)
-	if err != nil {
+	switch {
+	case err == nil:
+		p.watchedSince = time.Time{}
+	case planned.Relies:
 		p.Reporter.Failure(p.name, err)
-		witness = &model.Witness{} // Nothing vouches for that time.
+		witness = model.Witness{} // Nothing vouches for that time.
+	default:
+		return planned, true // The next pass asks again.
 	}
 	observed.Witness = witness
 	return p.Plan(&observed.Snapshot, now), true

@@ -21,10 +21,16 @@ const (
 	NoTraffic Traffic = ""
 )
 
+// AnnotationCanaryTemplates, on the Experiment of a step, lists its templates
+// that copy the new revision, separated by commas.
+const AnnotationCanaryTemplates = "sluice/canary-templates"
+
 // An Experiment is one that a Rollout's step has started.
 type Experiment struct {
 	// Run has what it shares with an AnalysisRun.
 	Run
+	// AvailableAt is when it began to run, if it has.
+	AvailableAt time.Time
 	// Broken means that it is invalid, and so will never end by itself.
 	Broken    bool
 	Traffic   Traffic

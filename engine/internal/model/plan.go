@@ -18,9 +18,10 @@ type Plan struct {
 	// LeavesSizedStep means that Status goes on from a step which sets the
 	// revisions' sizes, so that the stored status calls for others than Actions do.
 	LeavesSizedStep bool
-	// ReliesOn, if set, means that Status counts time or takes a pass on the
-	// grounds that the current revision has had its traffic since then.
-	ReliesOn time.Time
+	// CountsFrom, if set, means that a pause or a gate is going by the traffic that
+	// the current revision has had since then. Relies means that Status acts on that.
+	CountsFrom time.Time
+	Relies     bool
 	// Interrupts means that Status is the first to record the end of that traffic.
 	Interrupts bool
 	// Events are due once Status is stored.

@@ -23,11 +23,9 @@ type Pods struct {
 	Items []Pod
 }
 
-// A Witness is what a revision's pods say of their past.
-type Witness struct {
-	// ReadySince is since when one of them has been ready. It is zero if none is.
-	ReadySince time.Time
-}
+// A Witness is what pods say of their past: since when one of them has been
+// ready, by their hash. A hash has no entry if none of its pods is ready.
+type Witness map[string]time.Time
 
 // A Pod is one pod of a revision.
 type Pod struct {

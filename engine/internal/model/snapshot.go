@@ -47,8 +47,9 @@ type Snapshot struct {
 	Experiments []Experiment
 	Routing     Routing
 	Pods        Pods
-	// Witness is set if the current revision has gone unwatched for a time.
-	Witness *Witness
+	// Witness is set if the current revision, and its Experiment, have gone
+	// unwatched for a time.
+	Witness Witness
 
 	// Refusal is the write that keeps failing, if there is one.
 	Refusal *Refusal

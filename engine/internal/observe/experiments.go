@@ -55,6 +55,14 @@ func readExperiments(ctx context.Context, r cluster.Reader, obs *Observation) er
 
 // countSelected finds the pods that the Rollout's autoscaler takes for its own.
 func countSelected(e *model.Experiment, stored *v1alpha1.Experiment, selector labels.Selector) {
+	if at := stored.Status.AvailableAt; at != nil {
+		e.AvailableAt = at.Time
+	}
+	for _, c := range stored.Status.Conditions {
+		if c.Type == v1alpha1.ExperimentCompleted && e.Phase.Completed() {
+			e.EndedAt = c.LastTransitionTime.Time
+		}
+	}
 	for i := range stored.Spec.Templates {
 		spec := &stored.Spec.Templates[i]
 		if e.Foreign || selector == nil || !selector.Matches(labels.Set(spec.Template.Labels)) {

@@ -10,6 +10,7 @@ import (
 	"github.com/sluice-rollouts/sluice/api/v1alpha1"
 	"github.com/sluice-rollouts/sluice/engine/internal/model"
 	"github.com/sluice-rollouts/sluice/internal/evidence"
+	"github.com/sluice-rollouts/sluice/internal/wording"
 	"github.com/sluice-rollouts/sluice/traffic"
 )
 
@@ -66,7 +67,12 @@ func (st *state) backgroundSupports() bool {
 	if !st.backgroundDue() {
 		return true
 	}
-	if st.expirePass(v1alpha1.RolloutTypeBackground) {
+	// A verdict that is in is acted on when the canary leaves its last step.
+	actedOn := fromMillis(st.checkpoint.EndedAt)
+	if st.checkpoint.Held {
+		actedOn = st.now
+	}
+	if st.expirePass(v1alpha1.RolloutTypeBackground, actedOn) {
 		st.runBackground()
 	}
 	if st.passed(v1alpha1.RolloutTypeBackground) {
@@ -87,7 +93,11 @@ func (st *state) backgroundSupports() bool {
 	e.MeasureAfter = roundUp(latest(e.WeightSince, latest(fromMillis(st.checkpoint.LastStepAt), st.now.Add(-verdictLife))))
 	doubt := evidence.Doubt{Kind: evidence.Unproven, Message: "it has yet to take a successful measurement"}
 	if going {
-		doubt = run.Standing.Doubt(e.Recent)
+		doubt = run.Standing.Doubt(e.Recent, actedOn.Add(-verdictLife))
+	}
+	if doubt.Kind != evidence.NoDoubt && going && st.checkpoint.Repeats > maxRepeats {
+		st.doubt(v1alpha1.RolloutTypeBackground, "the revision lost its traffic three times while the update waited for it")
+		return false
 	}
 
 	wait := model.Wait{Reason: model.WaitAnalysis, Message: fmt.Sprintf("AnalysisRun %s holds the end of the update: %s", ref.Name, doubt.Message), Subject: ref.Name}
@@ -97,16 +107,21 @@ func (st *state) backgroundSupports() bool {
 		return true
 	case evidence.Stale:
 		// One request at a time, or each plan would make a later one.
-		if asked := run.Exposure; asked.MeasureAfter.IsZero() || !asked.WeightSince.Equal(e.WeightSince) || run.Standing.Doubt(asked.Recent).Kind != evidence.Stale {
+		if asked := run.Exposure; asked.MeasureAfter.IsZero() || !asked.WeightSince.Equal(e.WeightSince) || run.Standing.Doubt(asked.Recent, time.Time{}).Kind != evidence.Stale {
 			st.measureAfter = e.MeasureAfter
 		}
-	case evidence.OnlyAJob:
+	case evidence.Expired:
+		st.warn(wording.GateRepeated, fmt.Sprintf("AnalysisRun %s is run again: its metrics passed over %s ago", ref.Name, verdictLife))
+		st.status.Canary.CurrentBackgroundAnalysisRunStatus = nil
+		st.runBackground()
+		return false
+	case evidence.JobRunning:
 		patience := st.spec.ProgressDeadline()
 		if wait.Until = latest(doubt.JobSince, fromMillis(st.checkpoint.EndedAt)).Add(patience); !st.now.Before(wait.Until) {
-			st.doubt(v1alpha1.RolloutTypeBackground, fmt.Sprintf("%s after %s, and no other metric has passed", doubt.Message, patience))
+			st.doubt(v1alpha1.RolloutTypeBackground, fmt.Sprintf("after %s, %s", patience, doubt.Message))
 			return false
 		}
-		wait.Message += ", and has until " + wait.Until.UTC().Format(time.RFC3339)
+		wait.Message += "; it has until " + wait.Until.UTC().Format(time.RFC3339)
 	default:
 	}
 	st.waits.add(wait)

@@ -27,6 +27,7 @@ func (st *state) inconclusive(e model.Experiment) bool {
 // judgeExperiment is judgeRuns for the Experiment of a step.
 func (st *state) judgeExperiment() {
 	e, found := st.experiment()
+	st.checkpoint.Interrupted = st.checkpoint.Interrupted || found && st.lacksTraffic(e)
 	switch {
 	case st.Replicas == 0 && st.pause(v1alpha1.PauseReasonInconclusiveExperiment) == nil:
 		st.status.Canary.CurrentExperiment = "" // It would pass, or fail, for want of traffic.
@@ -36,7 +37,6 @@ func (st *state) judgeExperiment() {
 	case e.Broken || e.Phase == v1alpha1.AnalysisPhaseFailed || e.Phase == v1alpha1.AnalysisPhaseError:
 		st.abort(withDetail(wording.ExperimentFailed, e.Message))
 	case !e.Phase.Completed():
-		st.checkpoint.Interrupted = st.checkpoint.Interrupted || st.lacksTraffic(e)
 	case st.inconclusive(e):
 		if e.Phase == v1alpha1.AnalysisPhaseSuccessful && !e.Terminated {
 			e.Message = interruptedAgain
@@ -52,9 +52,14 @@ func (st *state) judgeExperiment() {
 	}
 }
 
-// lacksTraffic reports whether a running Experiment has a template with no
+// lacksTraffic reports whether an Experiment has, or has had, a template with no
 // available pod, or without its weight.
 func (st *state) lacksTraffic(e model.Experiment) bool {
+	// A template of no pods has none to ask. Those of an Experiment that has ended may be gone.
+	unvouched := func(t model.ExperimentTemplate) bool { return t.Pods > 0 && st.disputes(t.Hash, e.AvailableAt) }
+	if !e.AvailableAt.IsZero() && slices.ContainsFunc(e.Templates, unvouched) {
+		return true
+	}
 	if e.Phase != v1alpha1.AnalysisPhaseRunning {
 		return false
 	}
@@ -69,9 +74,15 @@ func (st *state) lacksTraffic(e model.Experiment) bool {
 // it has passed. ready means that pods and routes are at the step's target.
 func (st *state) passExperiment(ready bool) bool {
 	e, found := st.experiment()
+	if found && e.Phase == v1alpha1.AnalysisPhaseSuccessful && ready && !st.frozen() && st.expired("Experiment", e.Run, st.now) {
+		st.status.Canary.CurrentExperiment, found = "", false
+	}
 	if !found {
 		st.startExperiment(ready)
 		return false
+	}
+	if !st.frozen() || !e.Phase.Completed() {
+		st.countsFrom = e.AvailableAt
 	}
 	if e.Phase.Completed() {
 		return e.Phase == v1alpha1.AnalysisPhaseSuccessful && !e.Terminated

@@ -12,6 +12,8 @@ import (
 // Pauses and gates go by it alone: time and measurements count only while the
 // revision has what its step asks for. Times are in Unix milliseconds.
 type exposure struct {
+	// PodsSince is since when it has had pods that requests could get to.
+	PodsSince int64 `json:"podsSince,omitempty"`
 	// Reach is how far requests get to it, and Since is since when they have.
 	Reach reach `json:"reach,omitempty"`
 	Since int64 `json:"since,omitempty"`
@@ -29,6 +31,8 @@ const (
 	unreached reach = ""
 	// apart means that it is there as a preview, or that its step asks for no pods.
 	apart reach = "apart"
+	// picked means that only a header route or a mirror leads to it.
+	picked reach = "picked"
 	// live means that it serves users.
 	live reach = "live"
 )
@@ -49,14 +53,24 @@ func (st *state) followExposure() {
 		t, weight = st.stepTarget(), st.stepWeight()
 	}
 	reach := st.reach(t)
-	if e.Reach != reach || st.missedBreak(t) {
+	switch {
+	case reach == unreached || st.missedBreak(t):
 		st.endExposure()
 		*e = exposure{}
-	} else if e.Weight != weight || !st.carries(t, weight) {
+	case e.Reach != reach:
+		st.endExposure()
+		*e = exposure{PodsSince: e.PodsSince}
+	case e.Weight != weight || !st.carries(t, weight):
 		st.endExposure()
 	}
-	if !st.exposed() && !st.blocked() && (reach == live || reach == apart && (weight == 0 || t.currentPods == 0)) {
+	if t.currentPods == 0 {
+		e.PodsSince = 0
+	}
+	if !st.exposed() && !st.blocked() && (reach == live || reach != unreached && (weight == 0 || t.currentPods == 0)) {
 		st.beginExposure(t, reach, weight)
+	}
+	if e.PodsSince == 0 && e.Reach != unreached && t.currentPods > 0 {
+		e.PodsSince = max(e.Since, st.now.UnixMilli())
 	}
 	st.checkpoint.Interrupted = st.checkpoint.Interrupted || !st.exposed() && st.gateUnderWay()
 }
@@ -69,7 +83,8 @@ func (st *state) beginExposure(t target, reach reach, weight int32) {
 	if e.Reach == unreached {
 		e.Reach, e.Since = reach, st.inEffectAt()
 	}
-	if t.currentPods == 0 || st.reached(t) {
+	// A step that moves pods or weights has its traffic once it is done.
+	if t.currentPods == 0 || st.reached(t) || !st.midMove() && st.carries(t, weight) {
 		e.Weight, e.WeightSince = weight, max(e.Since, st.inEffectAt())
 	}
 }
@@ -80,6 +95,9 @@ func (st *state) endExposure() {
 	if c := &st.checkpoint; st.exposed() {
 		st.stopClock()
 		c.Interrupted = c.Interrupted || st.gateUnderWay()
+		if _, going := st.backgroundRun(); going && st.step() == st.stepCount() && st.stored.Step == st.stepCount() {
+			c.Repeats++ // Its metrics start again, as a step's run would.
+		}
 		c.Exposure.Weight, c.Exposure.WeightSince = 0, 0
 	}
 }
@@ -119,8 +137,10 @@ func (st *state) reach(t target) reach {
 		return live
 	case !routing.Points(traffic.Canary, current.Hash):
 		return unreached
-	case routing.Mode == model.Unrouted || routing.Mode == model.Weighted && routing.Busy(traffic.Canary):
+	case routing.Mode == model.Unrouted || routing.Mode == model.Weighted && routing.Weight(traffic.Canary) > 0:
 		return live
+	case routing.Mode == model.Weighted && routing.Busy(traffic.Canary):
+		return picked
 	default:
 		return apart
 	}
@@ -156,11 +176,17 @@ func (st *state) carries(t target, weight int32) bool {
 // missedBreak reports whether the pods tell of a break that we did not see: none
 // of them has been ready for as long as the revision seemed to have its weight.
 func (st *state) missedBreak(t target) bool {
-	w := st.Witness
-	if w == nil || t.currentPods == 0 || st.checkpoint.Exposure != st.stored.Exposure || !st.exposed() {
+	if t.currentPods == 0 || st.checkpoint.Exposure != st.stored.Exposure || !st.exposed() {
 		return false
 	}
-	return w.ReadySince.IsZero() || w.ReadySince.UnixMilli() > st.checkpoint.Exposure.WeightSince
+	return st.disputes(st.status.CurrentPodHash, fromMillis(st.checkpoint.Exposure.WeightSince))
+}
+
+// disputes reports whether pods have been asked, and none of those with a hash
+// has been ready since a time.
+func (st *state) disputes(hash string, since time.Time) bool {
+	readySince, ready := st.Witness[hash]
+	return st.Witness != nil && (!ready || readySince.After(since))
 }
 
 // inEffectAt is when every proxy can be taken to have the routes as they are, in
@@ -176,19 +202,30 @@ func (st *state) inEffectAt() int64 {
 // exposureFor returns what a run has to know of the current revision.
 func (st *state) exposureFor(background bool) evidence.Exposure {
 	e := st.checkpoint.Exposure
-	told := evidence.Exposure{Hash: st.status.CurrentPodHash, StableHash: st.status.StableRS, Background: background}
-	// Background analysis is about serving users, which a step may put off.
-	if !background || e.Reach == live {
+	if !background {
+		told := evidence.Throughout(st.status.CurrentPodHash, st.status.StableRS, fromMillis(e.Since))
+		told.WeightSince = fromMillis(e.WeightSince)
+		return told
+	}
+	told := evidence.Exposure{Hash: st.status.CurrentPodHash, StableHash: st.status.StableRS, Background: true, PodsSince: fromMillis(e.PodsSince)}
+	// Background analysis is about serving requests, which a step may put off.
+	if e.Reach != apart {
 		told.Since, told.WeightSince = fromMillis(e.Since), fromMillis(e.WeightSince)
 	}
 	return told
 }
 
+// count notes that a pause or a gate is going by the stored exposure.
+func (st *state) count() {
+	if since := st.stored.Exposure.WeightSince; since != 0 && st.current().Replicas > 0 {
+		st.countsFrom = fromMillis(since)
+	}
+}
+
 // rely notes that a decision of this plan rests on the stored exposure.
 func (st *state) rely() {
-	if since := st.stored.Exposure.WeightSince; since != 0 && st.current().Replicas > 0 {
-		st.reliesOn = fromMillis(since)
-	}
+	st.count()
+	st.relies = true
 }
 
 func fromMillis(millis int64) time.Time {

@@ -98,6 +98,8 @@ func (st *state) verdict(gate v1alpha1.RolloutType, ref *v1alpha1.RolloutAnalysi
 		switch st.weighPass(gate, run) {
 		case passRepeated:
 			return nil
+		case passAwaitsPods:
+			return ref
 		case passDoubted:
 			next.Status, next.Message = v1alpha1.AnalysisPhaseInconclusive, interruptedAgain
 		case passStands:
@@ -156,10 +158,11 @@ func (st *state) runGate(gate model.Gate, ready bool) *v1alpha1.RolloutAnalysisR
 // passGate runs a gate that the update waits on, and reports whether it has passed.
 func (st *state) passGate(gate model.Gate, ready bool) bool {
 	if ready && !st.frozen() {
-		st.expirePass(gate.Type)
+		st.expirePass(gate.Type, st.now)
 	}
 	// While the revision lacks its traffic, that is the wait, and the progress deadline runs.
 	if ref := st.runGate(gate, ready); ref != nil && !ref.Status.Completed() && st.exposed() {
+		st.count()
 		detail := ref.Message
 		if st.checkpoint.Interrupted && !st.lenient() {
 			detail = "the revision lost its traffic meanwhile, so a pass will be checked by another run"

@@ -24,6 +24,8 @@ type worth int
 const (
 	passStands worth = iota
 	passRepeated
+	// passAwaitsPods is to be repeated once a new run could do better.
+	passAwaitsPods
 	passDoubted
 )
 
@@ -33,8 +35,11 @@ func (st *state) weighPass(gate v1alpha1.RolloutType, run model.Run) worth {
 	void := st.checkpoint.Interrupted || !st.exposed()
 	if gate == v1alpha1.RolloutTypeBackground {
 		// It sets aside what it measures in a break, but may not have been told of this one.
-		since := st.exposureFor(true).Since
-		void = since.IsZero() || run.Exposure.Known() && !run.Exposure.Since.Equal(since)
+		is, told := st.exposureFor(true), run.Exposure
+		if is.PodsSince.IsZero() && !st.lenient() {
+			return passAwaitsPods
+		}
+		void = told.Known() && (!told.PodsSince.Equal(is.PodsSince) || !told.Since.IsZero() && !told.Since.Equal(is.Since))
 	}
 	switch {
 	case st.lenient():
@@ -76,19 +81,26 @@ func (st *state) gateUnderWay() bool {
 	return false
 }
 
-// expirePass drops a pass that is about to be acted on and is no longer recent,
+// expirePass drops a pass that is acted on at a time when it is no longer recent,
 // as after spec.paused, and reports whether it did. That of a preview is acted
 // on when its pause begins.
-func (st *state) expirePass(gate v1alpha1.RolloutType) bool {
+func (st *state) expirePass(gate v1alpha1.RolloutType, at time.Time) bool {
 	ref := runRef(&st.status, gate)
-	if !st.passed(gate) || st.lenient() || st.pause(v1alpha1.PauseReasonBlueGreenPause) != nil {
+	if !st.passed(gate) || st.pause(v1alpha1.PauseReasonBlueGreenPause) != nil {
 		return false
 	}
-	run, _ := st.Run((*ref).Name)
-	if run.EndedAt.IsZero() || st.now.Sub(run.EndedAt) <= verdictLife {
+	if run, _ := st.Run((*ref).Name); !st.expired("AnalysisRun", run, at) {
 		return false
 	}
-	st.warn(wording.GateRepeated, fmt.Sprintf("AnalysisRun %s passed, and is run again: that was over %s ago", run.Name, verdictLife))
 	*ref = nil
+	return true
+}
+
+// expired reports whether a pass is too old at a time, and announces its repeat if so.
+func (st *state) expired(kind string, run model.Run, at time.Time) bool {
+	if st.lenient() || run.EndedAt.IsZero() || at.Sub(run.EndedAt) <= verdictLife {
+		return false
+	}
+	st.warn(wording.GateRepeated, fmt.Sprintf("%s %s passed, and is run again: that was over %s ago", kind, run.Name, verdictLife))
 	return true
 }

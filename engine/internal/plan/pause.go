@@ -48,7 +48,10 @@ func (st *state) clearPauses() {
 // in which the revision lacks its traffic proves nothing, and is not counted.
 func (st *state) sitOut(reason v1alpha1.PauseReason, length time.Duration, place string) bool {
 	c := &st.checkpoint
+	begins := st.pause(reason) == nil
 	start := st.beginPause(reason)
+	// It runs alongside the settle time, but not alongside the longer wait for a slow router.
+	from := fromMillis(c.Exposure.WeightSince).Add(-st.Routing.Settle - time.Millisecond)
 	switch {
 	case length <= 0:
 		c.Parked, c.Served = false, 0
@@ -57,6 +60,9 @@ func (st *state) sitOut(reason v1alpha1.PauseReason, length time.Duration, place
 			c.Served = st.secondsSince(start)
 		}
 		c.Parked = true
+	case (begins || c.Parked) && st.now.Before(from):
+		c.Parked = true
+		st.waits.forSettling(from)
 	case c.Parked:
 		// The start moves, so that every client works out the right end.
 		st.status.PauseConditions = slices.Clone(st.status.PauseConditions)
@@ -71,6 +77,7 @@ func (st *state) sitOut(reason v1alpha1.PauseReason, length time.Duration, place
 	case length == untilPromoted:
 		st.waits.add(model.Wait{Reason: model.WaitPromotion, Message: fmt.Sprintf("paused %s until promoted", place)})
 	case length > 0 && st.now.Before(end):
+		st.count()
 		st.waits.add(model.Wait{Reason: model.WaitTimedPause, Message: fmt.Sprintf("paused %s for %s", place, length), Until: end})
 	case !st.frozen():
 		if length > 0 {
@@ -91,11 +98,11 @@ func (st *state) stopClock() {
 	}
 	st.rely()
 	c.Parked, c.Served = true, st.secondsSince(pause.StartTime.Time)
-	if w := st.Witness; w != nil {
+	if st.Witness != nil {
 		// Nobody saw the break begin, so only the time since it ended is sure.
 		c.Served = 0
-		if !w.ReadySince.IsZero() && w.ReadySince.UnixMilli() > c.Exposure.WeightSince {
-			c.Served = st.secondsSince(latest(w.ReadySince.Add(time.Second), pause.StartTime.Time))
+		if readySince := st.Witness[st.status.CurrentPodHash]; readySince.UnixMilli() > c.Exposure.WeightSince {
+			c.Served = st.secondsSince(latest(readySince.Add(time.Second), pause.StartTime.Time))
 		}
 	}
 }

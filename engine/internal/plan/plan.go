@@ -45,7 +45,8 @@ func Next(s *model.Snapshot, now time.Time) model.Plan {
 		WakeAt:  st.waits.wakeAt,
 
 		LeavesSizedStep: st.leavesSizedStep(),
-		ReliesOn:        st.reliesOn,
+		CountsFrom:      st.countsFrom,
+		Relies:          st.relies,
 		Interrupts:      st.interrupts(),
 	}
 }

@@ -34,8 +34,9 @@ type state struct {
 	// so that nothing more can be planned from it.
 	outdated bool
 
-	// reliesOn is the plan's ReliesOn.
-	reliesOn time.Time
+	// countsFrom and relies are the plan's fields of those names.
+	countsFrom time.Time
+	relies     bool
 	// measureAfter is a new request to the background run, if there is one.
 	measureAfter time.Time
 	// clockRestarted means that a pause has a new start time, but is no new pause.

@@ -69,7 +69,7 @@ func (st *state) abort(cause string) {
 	st.clearPauses()
 	st.setStep(0)
 	st.finishDuration(v1alpha1.CompletionAborted)
-	st.abortCause, st.reliesOn = cause, time.Time{}
+	st.abortCause, st.countsFrom = cause, time.Time{}
 	st.warn(v1alpha1.ReasonRolloutAborted, st.abortMessage())
 }
 
@@ -85,7 +85,7 @@ func (st *state) resume() {
 	for _, gate := range gateTypes {
 		if ref := runRef(&st.status, gate); *ref != nil && (*ref).Status == v1alpha1.AnalysisPhaseInconclusive {
 			*ref, rerun = nil, true
-			if gate != v1alpha1.RolloutTypeBackground {
+			if gate != v1alpha1.RolloutTypeBackground || st.step() == st.stepCount() {
 				st.checkpoint.Interrupted, st.checkpoint.Repeats = false, 0
 			}
 		}

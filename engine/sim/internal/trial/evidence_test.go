@@ -6,7 +6,9 @@ import (
 	"time"
 
 	"github.com/sluice-rollouts/sluice/api/v1alpha1"
+	"github.com/sluice-rollouts/sluice/engine/internal/cluster"
 	"github.com/sluice-rollouts/sluice/engine/sim/internal/world"
+	"github.com/sluice-rollouts/sluice/internal/lenient"
 )
 
 const (
@@ -22,6 +24,8 @@ func taking(length time.Duration) func(*Scenario) {
 		}
 	}
 }
+
+func fiveMinuteWindow(s *Scenario) { s.Window = 300 * second }
 
 func (s *story) awaitRuns(n int) {
 	s.Helper()
@@ -172,7 +176,7 @@ func TestAQueryWaitsForTheCanarysOwnRequests(t *testing.T) {
 		"after the switch":  blueGreen("autoPromotionSeconds: 600, postPromotionAnalysis: " + gated),
 	} {
 		t.Run(name, func(t *testing.T) {
-			s := deployed(t, "replicas: 2"+strategy, func(s *Scenario) { s.Window = 300 * second })
+			s := deployed(t, "replicas: 2"+strategy, fiveMinuteWindow)
 			s.release(faulty)
 			s.rests(degraded, pods{"v1": 2})
 		})
@@ -232,4 +236,100 @@ func TestAnExperimentThatLostItsPodsIsRepeated(t *testing.T) {
 	s.failPods("experiment", 1, time.Minute)
 	s.rests(healthy, pods{"v2": 2})
 	s.expect("it ran twice", s.warnings("GateRepeated") == 1 && len(s.messages("ExperimentCreated")) == 2)
+}
+
+func TestAHeaderRouteDoesNotUseUpTheWindow(t *testing.T) {
+	s := deployed(t, "replicas: 2"+canary("stableService: web-stable, canaryService: web-canary, trafficRouting: {managedRoutes: [{name: h}], istio: {virtualService: {name: web, routes: [primary]}}}"+
+		", steps: [{setCanaryScale: {replicas: 1}}, {setHeaderRoute: {name: h, match: [{headerName: x, headerValue: {exact: yes1}}]}}, {pause: {duration: 10m}}, {setWeight: 50}, {analysis: "+gated+"}]"), fiveMinuteWindow)
+	s.release("v2")
+	got := s.await("users", func() bool { return s.traffic("v2") == 50 })
+	took := s.await("stable", func() bool { return s.isStable("v2") }) - got
+	s.expect("the window held users' requests; stable after "+took.String(), took > 5*time.Minute)
+}
+
+func TestASeenBreakKeepsThePausesTime(t *testing.T) {
+	for name, reboot := range map[string]bool{"no restart": false, "a restart long before": true} {
+		t.Run(name, func(t *testing.T) {
+			s := deployed(t, "replicas: 2"+canary(byHost+", steps: [{setWeight: 50}, {pause: {duration: 1h}}]"))
+			s.release("v2")
+			s.await("it pauses", func() bool { return s.status().Phase == paused })
+			s.Wait(time.Minute)
+			if reboot {
+				s.Do(world.Act{Do: world.Reboot, For: second})
+			}
+			s.Wait(54 * time.Minute)
+			s.failPods("current", 1, 10*time.Second)
+			from := s.Elapsed()
+			left := s.await("the pause ends", func() bool { return s.status().Phase != paused }) - from
+			s.expect("about 5m were left, not "+left.String(), left < 6*time.Minute)
+		})
+	}
+}
+
+func TestAFlappingCanaryGetsAVerdictInBackground(t *testing.T) {
+	s := deployed(t, "replicas: 2, progressDeadlineSeconds: 600, progressDeadlineAbort: true"+canary(byHost+", analysis: "+gated+", steps: [{setWeight: 50}]"), fiveMinuteWindow)
+	s.release("v2")
+	for range 5 {
+		s.Wait(4 * time.Minute)
+		s.failPods("current", 1, 20*time.Second)
+	}
+	s.Wait(time.Minute)
+	s.expect("it asks for a person", s.status().Phase == paused && s.says("lost its traffic three times"))
+}
+
+func TestAnExperimentIsRepeatedForABreakThatNobodySaw(t *testing.T) {
+	s := deployed(t, "replicas: 2"+canary("steps: [{experiment: {duration: 300s, templates: [{name: a, specRef: canary}]}}]"))
+	s.release("v2")
+	s.Wait(15 * time.Second)
+	s.Do(world.Act{Do: world.Reboot, For: 310 * second})
+	s.failPods("experiment", 1, 300*time.Second)
+	s.rests(healthy, pods{"v2": 2})
+	s.expect("it ran twice", len(s.messages("ExperimentCreated")) == 2)
+}
+
+func TestAnOldExperimentIsNotActedOn(t *testing.T) {
+	s := deployed(t, "replicas: 2"+canary("steps: [{experiment: {duration: 60s, templates: [{name: a, specRef: canary}], analyses: [{name: g, templateName: gate}]}}]"))
+	s.release("v2")
+	s.Wait(30 * time.Second)
+	s.do(world.Pause)
+	s.Wait(24 * time.Hour)
+	s.do(world.Resume)
+	s.rests(healthy, pods{"v2": 2})
+	s.expect("it ran twice", len(s.messages("ExperimentCreated")) == 2)
+}
+
+func TestAFiniteBackgroundRunIsNotRepeatedAtFullTraffic(t *testing.T) {
+	s := deployed(t, "replicas: 20, minReadySeconds: 120"+canary("maxSurge: 1, maxUnavailable: 0, analysis: "+gated+", steps: [{setWeight: 5}]"), func(s *Scenario) { s.Finite = true })
+	s.release("v2")
+	s.Rest()
+	s.expect("one run", len(s.Runs()) == 1)
+}
+
+func TestAPauseBehindAnALBCountsFromItsTraffic(t *testing.T) {
+	s := deployed(t, "replicas: 2"+canary(byALB+", scaleDownDelaySeconds: 60, steps: [{setWeight: 50}, {pause: {duration: 20}}, {setWeight: 80}, {pause: {}}]"))
+	s.release("v2")
+	from := s.await("it pauses", func() bool { return s.status().Phase == paused })
+	took := s.await("it ends", func() bool { return *s.status().CurrentStepIndex > 1 }) - from
+	s.expect("it outlasted the delay, not "+took.String(), took > time.Minute)
+}
+
+// The Checkpoint of format V1 may have no exposure.
+func TestAnUpdateWithNoStoredExposureCarriesOn(t *testing.T) {
+	for name, step := range map[string]string{"a pause": "{pause: {duration: 30m}}", "a gate": "{analysis: " + gated + "}"} {
+		t.Run(name, func(t *testing.T) {
+			s := deployed(t, "replicas: 10, progressDeadlineAbort: true"+canary(byHost+", steps: [{setWeight: 50}, "+step+"]"), taking(30*time.Minute))
+			s.release("v2")
+			s.Wait(time.Minute)
+			s.failPods("current", 1, 15*time.Minute)
+			s.Wait(time.Minute)
+			s.Do(world.Act{Do: world.Reboot, For: 10 * second})
+
+			stored := s.Get(cluster.KeyOf(cluster.Rollout, s.Rollout())).DeepCopyObject().(*lenient.Rollout)
+			noted := stored.Status.Condition(v1alpha1.ConditionCheckpoint)
+			noted.Message = `{"hash":"` + stored.Status.CurrentPodHash + `","step":1,"current":5,"stable":10,"replicas":10}`
+			s.Replace(cluster.Rollout, stored)
+			s.Wait(30 * time.Minute)
+			s.expect("it is stable on time", s.isStable("v2"))
+		})
+	}
 }

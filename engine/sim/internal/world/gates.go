@@ -64,9 +64,10 @@ func (m *measurer) plan(run *lenient.AnalysisRun) {
 	m.next.cancel()
 	e, start := evidence.ExposureOf(&run.AnalysisRun), epoch.Add(m.began)
 	if e.Background {
-		if start = e.Since; start.IsZero() {
+		if e.Since.IsZero() {
 			return
 		}
+		start = slices.MaxFunc([]time.Time{start, e.Since}, time.Time.Compare)
 	}
 	// Measurements count from the end of the window, so the rest of them come later too.
 	start = slices.MaxFunc([]time.Time{start, e.CountsFrom(time.Duration(m.Window)).Add(-time.Duration(m.Measures))}, time.Time.Compare)
