@@ -65,7 +65,9 @@ func (a *Applier) grounds(action model.Action) []cluster.Key {
 	case model.Route:
 		after := routing.WithWeights(action.Want)
 		return slices.Concat(a.routeGrounds(action, after), gainers(after), a.experimentKeys(action.Want.Extras))
-	case model.EvictPod, model.SetExperiment:
+	case model.EvictPod: // A shrink that the pods do not show yet may have spent the budget.
+		return append(a.routeKeys(routing.Busy), a.revisionKeys(func(rev *model.Revision) bool { return rev.Available > 0 })...)
+	case model.SetExperiment:
 		return a.routeKeys(routing.Busy)
 	case model.ShrinkWorkload:
 		return a.revisionKeys(func(rev *model.Revision) bool { return rev.Available > 0 })
