@@ -21,7 +21,7 @@ const (
 	NoTraffic Traffic = ""
 )
 
-// AnnotationCanaryTemplates, on the Experiment of a step, lists its templates
+// AnnotationCanaryTemplates lists, on the Experiment of a step, its templates
 // that copy the new revision, separated by commas.
 const AnnotationCanaryTemplates = "sluice/canary-templates"
 
