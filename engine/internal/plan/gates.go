@@ -58,6 +58,9 @@ func (st *state) judgeRuns() {
 		default:
 		}
 	}
+	if st.pause(v1alpha1.PauseReasonInconclusiveAnalysisRun) != nil && !st.waits.any(model.WaitInconclusive) {
+		st.waits.add(model.Wait{Reason: model.WaitInconclusive, Message: "a gate that has since been removed was inconclusive; promote the Rollout to resume"})
+	}
 }
 
 func (st *state) awaitJudgement(run *v1alpha1.RolloutAnalysisRunStatus) {
