@@ -81,8 +81,8 @@ func (st *state) passExperiment(ready bool) bool {
 		st.startExperiment(ready)
 		return false
 	}
-	if !st.frozen() || !e.Phase.Completed() {
-		st.countsFrom = e.AvailableAt
+	if ready && !st.frozen() || !e.Phase.Completed() {
+		st.countFrom(e.AvailableAt)
 	}
 	if e.Phase.Completed() {
 		return e.Phase == v1alpha1.AnalysisPhaseSuccessful && !e.Terminated

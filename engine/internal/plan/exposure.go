@@ -217,8 +217,15 @@ func (st *state) exposureFor(background bool) evidence.Exposure {
 
 // count notes that a pause or a gate is going by the stored exposure.
 func (st *state) count() {
-	if since := st.stored.Exposure.WeightSince; since != 0 && st.current().Replicas > 0 {
-		st.countsFrom = fromMillis(since)
+	if st.current().Replicas > 0 {
+		st.countFrom(fromMillis(st.stored.Exposure.WeightSince))
+	}
+}
+
+// countFrom keeps the earliest of the times that the plan goes by.
+func (st *state) countFrom(since time.Time) {
+	if !since.IsZero() && (st.countsFrom.IsZero() || since.Before(st.countsFrom)) {
+		st.countsFrom = since
 	}
 }
 
