@@ -174,5 +174,5 @@ func metadataOf(reading Reading, cut func(string) string) map[string]string {
 }
 
 func isLenient(run *v1alpha1.AnalysisRun) bool {
-	return run.Annotations[v1alpha1.AnnotationLenientVerdicts] == "true"
+	return evidence.Lenient(run.Annotations)
 }

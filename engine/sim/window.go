@@ -21,7 +21,7 @@ func windowOf(run *v1alpha1.AnalysisRun, metric *v1alpha1.Metric, now time.Time)
 	hashes := lookback.Hashes{Revision: e.Hash, Stable: e.StableHash}
 	var window time.Duration
 	switch p := &metric.Provider; {
-	case run.Annotations[v1alpha1.AnnotationLenientVerdicts] == "true":
+	case evidence.Lenient(run.Annotations):
 	case p.Prometheus != nil:
 		window = promql.ReachOf(p.Prometheus.Query, now, 0, hashes).Window
 	case p.NewRelic != nil:

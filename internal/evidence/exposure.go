@@ -28,6 +28,12 @@ const (
 	KeyAwaits = "awaits"
 )
 
+// Lenient reports whether the annotations of a Rollout, an Experiment or a run
+// ask for Argo Rollouts' verdicts, which need no such evidence.
+func Lenient(annotations map[string]string) bool {
+	return annotations[v1alpha1.AnnotationLenientVerdicts] == "true"
+}
+
 // An Exposure is the revision that a run judges, and the traffic that it has had.
 type Exposure struct {
 	Hash       string `json:"hash"`

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/sluice-rollouts/sluice/analysis"
-	"github.com/sluice-rollouts/sluice/api/v1alpha1"
 	"github.com/sluice-rollouts/sluice/internal/evidence"
 	"github.com/sluice-rollouts/sluice/internal/lookback"
 )
@@ -29,5 +28,5 @@ func Stale(req analysis.Request, window time.Duration, end time.Time) *analysis.
 
 // Lenient reports whether the run asks for the verdicts of Argo Rollouts.
 func Lenient(req analysis.Request) bool {
-	return req.Run.Annotations[v1alpha1.AnnotationLenientVerdicts] == "true"
+	return evidence.Lenient(req.Run.Annotations)
 }

@@ -19,6 +19,7 @@ import (
 	"github.com/sluice-rollouts/sluice/analysis"
 	"github.com/sluice-rollouts/sluice/api/v1alpha1"
 	"github.com/sluice-rollouts/sluice/internal/comparespec"
+	"github.com/sluice-rollouts/sluice/internal/evidence"
 	"github.com/sluice-rollouts/sluice/internal/sequential"
 )
 
@@ -63,7 +64,7 @@ func (p *Provider) Measure(ctx context.Context, req analysis.Request) (analysis.
 	if spec.Canary.Total == spec.Baseline.Total {
 		return analysis.Reading{}, errors.New("baseline.total is the same as canary.total, so the canary would be compared with itself")
 	}
-	if spec.Test.Lenient = req.Run.Annotations[v1alpha1.AnnotationLenientVerdicts] == "true"; spec.Test.Lenient {
+	if spec.Test.Lenient = evidence.Lenient(req.Run.Annotations); spec.Test.Lenient {
 		req.Subject = analysis.Subject{}
 	}
 	st, err := restore(req, spec)

@@ -19,6 +19,7 @@ import (
 
 	"github.com/sluice-rollouts/sluice/analysis"
 	"github.com/sluice-rollouts/sluice/api/v1alpha1"
+	"github.com/sluice-rollouts/sluice/internal/evidence"
 )
 
 // The keys in a measurement's metadata.
@@ -232,5 +233,5 @@ func (p *Provider) beside(run *v1alpha1.AnalysisRun) bool {
 }
 
 func isLenient(run *v1alpha1.AnalysisRun) bool {
-	return run.Annotations[v1alpha1.AnnotationLenientVerdicts] == "true"
+	return evidence.Lenient(run.Annotations)
 }

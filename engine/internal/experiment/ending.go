@@ -44,7 +44,7 @@ func (p *planner) exposureFor(args []v1alpha1.Argument) evidence.Exposure {
 // that is not required gets up to the progress deadline more, if stopping it now
 // would leave it inconclusive and its next measurement may not.
 func (p *planner) overtime() string {
-	if p.Annotations[v1alpha1.AnnotationLenientVerdicts] == "true" {
+	if evidence.Lenient(p.Annotations) {
 		return ""
 	}
 	var all evidence.Standing

@@ -10,6 +10,7 @@ import (
 
 	"github.com/sluice-rollouts/sluice/api/v1alpha1"
 	"github.com/sluice-rollouts/sluice/engine/internal/model"
+	"github.com/sluice-rollouts/sluice/internal/evidence"
 )
 
 // A state is where an update stands. It starts as the stored status, and each
@@ -103,7 +104,7 @@ func (st *state) skipsGates() bool { return st.status.PromoteFull || st.checkpoi
 
 // lenient reports whether the Rollout asks for Argo Rollouts' verdicts.
 func (st *state) lenient() bool {
-	return st.Rollout.Annotations[v1alpha1.AnnotationLenientVerdicts] == "true"
+	return evidence.Lenient(st.Rollout.Annotations)
 }
 
 func (st *state) current() model.Revision { return st.Revision(st.status.CurrentPodHash) }
